@@ -1,0 +1,12 @@
+//go:build !unix
+
+package testenv
+
+import (
+	"fmt"
+	"syscall"
+)
+
+func serverAttributes(...string) (*syscall.SysProcAttr, error) {
+	return nil, fmt.Errorf("a Unix shell, which supervises test servers, is %w", ErrNotInstalled)
+}

@@ -1,0 +1,92 @@
+package testenv
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"sync"
+	"testing"
+)
+
+// toolsDir is read once, because tests change HOME.
+var toolsDir = cmp.Or(
+	os.Getenv("STSQL_TOOLS"),
+	filepath.Join(cmp.Or(os.Getenv("XDG_CACHE_HOME"), filepath.Join(os.Getenv("HOME"), ".cache")), "stsql"),
+)
+
+// ToolsDir returns the folder into which `make test` installs programs.
+func ToolsDir() string { return toolsDir }
+
+// DuckDB returns the path of the DuckDB command line.
+func DuckDB(t testing.TB) string {
+	t.Helper()
+	path, err := FindDuckDB()
+	need(t, err)
+	return path
+}
+
+// Python returns the path of a Python that has pyarrow.
+func Python(t testing.TB) string {
+	t.Helper()
+	path, err := FindPython()
+	need(t, err)
+	return path
+}
+
+// FindDuckDB is DuckDB for use outside a test.
+func FindDuckDB() (string, error) {
+	for _, name := range []string{filepath.Join(toolsDir, "peers", "bin", "duckdb"), "duckdb"} {
+		if path, err := exec.LookPath(name); err == nil {
+			return path, nil
+		}
+	}
+	return "", notInstalled("the DuckDB command line")
+}
+
+// FindPython is Python for use outside a test.
+func FindPython() (string, error) { return pythonWithPyarrow() }
+
+var pythonWithPyarrow = sync.OnceValues(func() (string, error) {
+	for _, name := range []string{filepath.Join(toolsDir, "peers", "bin", "python"), "python3"} {
+		path, err := exec.LookPath(name)
+		if err == nil && exec.Command(path, "-c", "import pyarrow").Run() == nil {
+			return path, nil
+		}
+	}
+	return "", notInstalled("Python with pyarrow")
+})
+
+// findPostgres returns a folder that holds both the server and its clients.
+func findPostgres() (string, error) {
+	var dirs []string
+	if path, err := exec.LookPath("initdb"); err == nil {
+		if path, err = filepath.EvalSymlinks(path); err == nil {
+			dirs = append(dirs, filepath.Dir(path))
+		}
+	}
+	debian, err := filepath.Glob("/usr/lib/postgresql/*/bin")
+	if err != nil {
+		return "", err
+	}
+	slices.Reverse(debian)
+	for _, dir := range slices.Concat(dirs, debian, []string{filepath.Join(toolsDir, "postgres", "bin")}) {
+		if hasPrograms(dir, "initdb", "postgres", "psql") {
+			return dir, nil
+		}
+	}
+	return "", notInstalled("PostgreSQL")
+}
+
+func hasPrograms(dir string, names ...string) bool {
+	return !slices.ContainsFunc(names, func(name string) bool {
+		_, err := exec.LookPath(filepath.Join(dir, name))
+		return err != nil
+	})
+}
+
+func notInstalled(what string) error {
+	return fmt.Errorf("%s is %w; `make test` installs it", what, ErrNotInstalled)
+}
