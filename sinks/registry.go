@@ -1,0 +1,44 @@
+package sinks
+
+import (
+	"context"
+
+	"github.com/stsql/stsql/internal/registry"
+	"github.com/stsql/stsql/options"
+	"github.com/stsql/stsql/rules"
+)
+
+// Connector describes a kind of sink.
+type Connector struct {
+	// Name is the value of the connector option.
+	Name string
+	// Summary says in a line what the connector does.
+	Summary string
+	// Manual is Markdown for the connector's page, which is generated around it.
+	Manual string
+	// Examples are whole CREATE SINK statements.
+	Examples []string
+	// Rule declares the options, apart from those of every sink (connector and min_rows).
+	Rule *rules.Rule
+	// Open returns a Sink. It may leave connecting until it is needed.
+	Open func(ctx context.Context, spec Spec) (Sink, error)
+	// ReadOptions, if set, makes the sink a table too: it turns the sink's options into those
+	// of the source connector with the same name.
+	ReadOptions func(options.Config) options.Config
+}
+
+var connectors registry.Registry[Connector]
+
+// Register adds a connector, usually from an init function. Like database/sql's Register,
+// it panics if the name is taken.
+func Register(connector Connector) {
+	if err := connectors.Add(connector.Name, connector); err != nil {
+		panic(err)
+	}
+}
+
+// Lookup returns the connector with this name, ignoring case.
+func Lookup(name string) (Connector, bool) { return connectors.Get(name) }
+
+// All returns the registered connectors in order of name.
+func All() []Connector { return connectors.All() }

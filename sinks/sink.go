@@ -1,0 +1,128 @@
+// Package sinks is the contract that a sink connector fulfils, and the registry of them.
+// Each connector is a subpackage that registers itself when imported.
+package sinks
+
+import (
+	"context"
+	"errors"
+	"io"
+	"time"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+
+	"github.com/stsql/stsql/options"
+	"github.com/stsql/stsql/typemap"
+)
+
+// Spec is a declared sink and the surroundings that it runs in.
+type Spec struct {
+	// Name is the sink's name in the statement, for messages.
+	Name string
+	// Options have passed the connector's rule.
+	Options options.Config
+	// Declared holds the columns and key of CREATE SINK, if it lists any. A missing target is
+	// created with all of them.
+	Declared typemap.Schema
+	// Zone is the time zone in which a TIMESTAMPTZ is written as text.
+	Zone      *time.Location
+	Allocator memory.Allocator
+	// Stdout is what the path "-" writes. It is nil if the program offers none.
+	Stdout io.Writer
+}
+
+// Sink is a connection to a target. It takes one load at a time.
+type Sink interface {
+	// Columns returns the names, in order, of the columns that rows written in this mode must go
+	// to. It returns none if the target is missing, or if the load decides its columns.
+	// The empty name means the table that the options name.
+	Columns(ctx context.Context, table typemap.TableName, mode Mode) ([]string, error)
+	// Plan says how a request would be carried out, or why it cannot be. It changes nothing.
+	Plan(ctx context.Context, request Request) (Plan, error)
+	// Begin starts a load. id is unique, and safe in a file's or a table's name.
+	// ctx governs the load until it is committed or aborted.
+	Begin(ctx context.Context, id string, plan Plan) (Load, error)
+	Close() error
+}
+
+// Mode says what happens to the rows that a target already holds.
+type Mode string
+
+// The modes of INSERT INTO and INSERT OVERWRITE.
+const (
+	Append    Mode = "append"
+	Overwrite Mode = "overwrite"
+)
+
+// Request asks for one load into one or more tables, which commit together.
+type Request struct {
+	Mode    Mode
+	Targets []Target
+}
+
+// Target is a table and the columns that go to it.
+type Target struct {
+	Table  typemap.TableName
+	Schema typemap.Schema
+}
+
+// Plan is how a sink would carry out a Request. It can be serialised as JSON.
+type Plan struct {
+	Mode Mode
+	// Targets match the request's, which name their columns as Columns did and have the query's
+	// types. Here each has the columns, order, types and NOT NULL marks that its writers take.
+	// The executor converts to them with checks, and fills a column that the request lacks with NULL.
+	Targets []Target
+	// Ordered says that the result lists rows by Task.Index, and then in the order written.
+	Ordered bool
+	// Steps are lines for EXPLAIN: the DDL and whatever else is done to the target.
+	Steps []string
+	// Guarantee says in a sentence what readers see, and what a crash leaves.
+	Guarantee string
+	// Detail is the connector's own, handed back to Begin.
+	Detail []byte
+}
+
+// Load is one atomic change to a sink. It ends with Commit or Abort, after its writers are closed.
+type Load interface {
+	// Writer opens the writer of one task. Several work at once. ctx governs it until it is closed.
+	Writer(ctx context.Context, task Task) (Writer, error)
+	// Commit publishes exactly the rows that the messages stand for, or fails and publishes none.
+	// With no messages it still creates or empties the target. Committing again changes nothing.
+	// A sink that cannot leave out the rows of a writer which did not finish must fail.
+	Commit(ctx context.Context, messages []Message) error
+	// Abort removes whatever was not published. It may be called twice, and after Commit.
+	Abort(ctx context.Context) error
+}
+
+// ErrOutcomeUnknown is wrapped by Commit's error when nothing can tell whether it took effect.
+var ErrOutcomeUnknown = errors.New("it is unknown whether the commit took effect")
+
+// Task names a writer.
+type Task struct {
+	// Target is a position in Plan.Targets.
+	Target int
+	Index  int
+	// Attempt tells apart writers of the same rows. Only one attempt's message is committed.
+	Attempt int
+}
+
+// Writer writes the rows of one task, from one goroutine at a time.
+type Writer interface {
+	// Write takes a batch in the Arrow form of the target's schema, and retains it if it needs it
+	// later. A value that the target cannot take is a *typemap.ValueError with Row set.
+	Write(batch arrow.RecordBatch) error
+	// Finish makes the rows ready to commit.
+	Finish() (Message, error)
+	// Close frees the writer, finished or not.
+	Close() error
+}
+
+// Message is what a finished writer tells the committer, in the connector's own encoding.
+type Message []byte
+
+// Distributed is a Sink whose writers can run in other processes than the one that commits.
+type Distributed interface {
+	// Join opens a writer of the load that another Sink with the same Spec began with this id and plan.
+	Join(ctx context.Context, id string, plan Plan, task Task) (Writer, error)
+}

@@ -1,0 +1,40 @@
+package sources
+
+import (
+	"context"
+
+	"github.com/stsql/stsql/internal/registry"
+	"github.com/stsql/stsql/rules"
+)
+
+// Connector describes a kind of source.
+type Connector struct {
+	// Name is the value of the connector option.
+	Name string
+	// Summary says in a line what the connector does.
+	Summary string
+	// Manual is Markdown for the connector's page, which is generated around it.
+	Manual string
+	// Examples are whole CREATE SOURCE statements.
+	Examples []string
+	// Rule declares the options, apart from those of every source (connector and parallelism).
+	Rule *rules.Rule
+	// Open returns a Source. It may leave connecting until it is needed.
+	Open func(ctx context.Context, spec Spec) (Source, error)
+}
+
+var connectors registry.Registry[Connector]
+
+// Register adds a connector, usually from an init function. Like database/sql's Register,
+// it panics if the name is taken.
+func Register(connector Connector) {
+	if err := connectors.Add(connector.Name, connector); err != nil {
+		panic(err)
+	}
+}
+
+// Lookup returns the connector with this name, ignoring case.
+func Lookup(name string) (Connector, bool) { return connectors.Get(name) }
+
+// All returns the registered connectors in order of name.
+func All() []Connector { return connectors.All() }

@@ -1,0 +1,119 @@
+// Package sources is the contract that a source connector fulfils, and the registry of them.
+// Each connector is a subpackage that registers itself when imported.
+package sources
+
+import (
+	"context"
+	"errors"
+	"io"
+	"iter"
+	"time"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+
+	"github.com/stsql/stsql/options"
+	"github.com/stsql/stsql/typemap"
+)
+
+// Spec is a declared source and the surroundings that it runs in.
+type Spec struct {
+	// Name is the source's name in the statement, for messages.
+	Name string
+	// Options have passed the connector's rule.
+	Options options.Config
+	// Declared holds the columns of CREATE SOURCE, if it lists any.
+	Declared typemap.Schema
+	// Parallelism is how many splits of one scan are read at once.
+	Parallelism int
+	// Zone is the time zone of a TIMESTAMPTZ written without an offset.
+	Zone      *time.Location
+	Allocator memory.Allocator
+	// Stdin is what the path "-" reads. It is nil if the program offers none.
+	Stdin io.Reader
+}
+
+// Source is one statement's view of a system. Whatever it reads between Open and Close comes
+// from one snapshot or list of files, however often a table is scanned. It is safe for concurrent use.
+type Source interface {
+	// Tables lists the tables that can be described. A source of one table lists one name.
+	Tables(ctx context.Context) ([]typemap.TableName, error)
+	// Describe returns a table's schema and takes the locks that keep it so.
+	// The empty name means the table that the options name.
+	Describe(ctx context.Context, name typemap.TableName) (Table, error)
+	// Plan says how a described table would be scanned. It reads no rows.
+	Plan(ctx context.Context, request Request) (Scan, error)
+	// Read opens one split. The split may come from another Source with the same Spec that is
+	// still open, even in another process. ctx governs the reader until it is closed.
+	Read(ctx context.Context, split Split) (Reader, error)
+	Close() error
+}
+
+// Table is what Describe finds.
+type Table struct {
+	// Schema has the declared columns, by name and in their order, if there are any. A source that
+	// has types of its own may keep them: the planner converts to the declared ones.
+	Schema typemap.Schema
+	// Sampled says that the schema was guessed from some of the rows. The source is then a Settler.
+	Sampled bool
+	// Notes are lines for EXPLAIN, such as what was guessed.
+	Notes []string
+}
+
+// ErrSampleTooSmall is wrapped by a reader's error when a row does not fit a Sampled schema.
+// The statement then runs again, after Settle.
+var ErrSampleTooSmall = errors.New("a later row does not fit the schema guessed from the first ones")
+
+// Settler is a Source that guesses schemas from a sample.
+type Settler interface {
+	// Settle reads all rows of the table. Describe then gives a schema that fits them and is not Sampled.
+	Settle(ctx context.Context, name typemap.TableName) error
+}
+
+// Request asks for some of a table.
+type Request struct {
+	Table typemap.TableName
+	// Columns are distinct positions in the table's schema, in the order that batches must have.
+	// With none, batches have rows but no columns.
+	Columns []int
+	// Filters must all hold for a row to be wanted. A source may use any of them to skip rows.
+	Filters []Filter
+	// Limit, if above 0, says that no more rows that pass all the filters are wanted. A source
+	// that applies every filter may end each split there; the caller cuts the total.
+	Limit int64
+}
+
+// Scan is a planned read of one table.
+type Scan struct {
+	// Applied lists the positions in Request.Filters of those that the source applies in full,
+	// exactly as DuckDB would. It depends only on the table and the filter.
+	Applied []int
+	// Splits yields the splits, lazily where there are many. It is ranged over once, and only
+	// while the context of Plan is live.
+	Splits iter.Seq2[Split, error]
+	// Ordered says that the rows have an order, which is that of the splits. Such splits should
+	// hold some tens of megabytes at most, since one is buffered while those before it are read.
+	Ordered bool
+	// Notes are lines for EXPLAIN, such as how the table is split.
+	Notes []string
+}
+
+// Split is a part of a scan in the connector's own encoding. It holds all that Read needs
+// beyond the Spec, and no secret.
+type Split []byte
+
+// Reader reads one split, from one goroutine at a time.
+type Reader interface {
+	// Next returns a batch of about a megabyte, which the caller releases, in the Arrow form of the
+	// requested columns. It returns io.EOF only once the whole split is known to have been read.
+	// A bad value is a *typemap.ValueError.
+	Next() (arrow.RecordBatch, error)
+	// Close may be called before the end.
+	Close() error
+}
+
+// Locator is a Reader that knows where its rows came from.
+type Locator interface {
+	// Locate describes a row of the last batch, as in "orders.csv line 17".
+	Locate(row int) string
+}
