@@ -1,0 +1,116 @@
+package format
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zstd"
+)
+
+// MagicSize is how many bytes Sniff needs.
+const MagicSize = 4
+
+// maxZstdWindow is what the zstd command accepts by default. It bounds a reader's memory.
+const maxZstdWindow = 128 << 20
+
+// Sniff returns the compression that a file's first bytes show.
+func Sniff(start []byte) Compression {
+	switch {
+	case bytes.HasPrefix(start, []byte("\x1f\x8b\x08")):
+		return Gzip
+	case bytes.HasPrefix(start, []byte("\x28\xb5\x2f\xfd")):
+		return Zstd
+	default:
+		return None
+	}
+}
+
+// Compress returns a writer that compresses into w. Close ends the member and leaves w open.
+// Members may be joined end to end.
+func Compress(w io.Writer, compression Compression) (io.WriteCloser, error) {
+	switch compression {
+	case None:
+		return unclosed{w}, nil
+	case Gzip:
+		return gzip.NewWriter(w), nil
+	case Zstd:
+		return zstd.NewWriter(w, zstd.WithEncoderConcurrency(1), zstd.WithZeroFrames(true))
+	default:
+		return nil, fmt.Errorf("unknown compression %q", compression)
+	}
+}
+
+type unclosed struct{ io.Writer }
+
+func (unclosed) Close() error { return nil }
+
+// Decompress returns a reader of all the members in r. Data that ends early is an error, and so
+// is no data at all. Close leaves r open.
+func Decompress(r io.Reader, compression Compression) (io.ReadCloser, error) {
+	if compression == None {
+		return io.NopCloser(r), nil
+	}
+	d := &decompressor{compression: compression, source: watched{Reader: r}}
+	var err error
+	switch compression {
+	case Gzip:
+		d.ReadCloser, err = gzip.NewReader(&d.source)
+	case Zstd:
+		var decoder *zstd.Decoder
+		decoder, err = zstd.NewReader(&d.source, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxZstdWindow))
+		if err == nil {
+			d.ReadCloser = decoder.IOReadCloser()
+		}
+	default:
+		return nil, fmt.Errorf("unknown compression %q", compression)
+	}
+	if err != nil {
+		return nil, d.explain(err)
+	}
+	return d, nil
+}
+
+type decompressor struct {
+	io.ReadCloser
+	compression Compression
+	source      watched
+}
+
+func (d *decompressor) Read(p []byte) (int, error) {
+	n, err := d.ReadCloser.Read(p)
+	if err == nil || errors.Is(err, io.EOF) && d.source.started {
+		return n, err
+	}
+	return n, d.explain(err)
+}
+
+// explain never wraps an end-of-file error, which a caller could take for a proper end.
+func (d *decompressor) explain(err error) error {
+	switch {
+	case d.source.failure != nil:
+		return d.source.failure
+	case errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF):
+		return fmt.Errorf("the %s data ends early: the file is truncated", d.compression)
+	default:
+		return fmt.Errorf("the file is damaged, or is not %s data: %w", d.compression, err)
+	}
+}
+
+// watched tells a failure to read from a fault in the data.
+type watched struct {
+	io.Reader
+	started bool
+	failure error
+}
+
+func (w *watched) Read(p []byte) (int, error) {
+	n, err := w.Reader.Read(p)
+	w.started = w.started || n > 0
+	if err != nil && !errors.Is(err, io.EOF) {
+		w.failure = err
+	}
+	return n, err
+}
