@@ -1,0 +1,89 @@
+package secret
+
+import (
+	"regexp"
+	"strings"
+)
+
+var (
+	parameter     = regexp.MustCompile(`([\w.-]+)( *= *)`)
+	nextParameter = regexp.MustCompile(`[&; ][\w.-]+=|[\r\n]`)
+	// prose is the start of ordinary words, which end a value that has no quotes.
+	prose = regexp.MustCompile(`^(\s*$| +[("']?[\pL-]+[,.:;)"']*(\s|$))`)
+)
+
+// parameterSpans finds the value of each name=value whose name is secret.
+func parameterSpans(text string) []span {
+	var spans []span
+	isURL := leadingScheme.MatchString(text)
+	for at := 0; at < len(text); {
+		match := parameter.FindStringSubmatchIndex(text[at:])
+		if match == nil {
+			break
+		}
+		name, sign := text[at+match[2]:at+match[3]], text[at+match[4]:at+match[5]]
+		var lead byte
+		if at+match[0] > 0 {
+			lead = text[at+match[0]-1]
+		}
+		at += match[1]
+		// After '/' it is a partition folder. With spaces it is more likely SQL, as in token = t.id.
+		if lead == '/' || !IsSecretKey(name) || sign != "=" && !strings.Contains(strings.ToLower(name), "pas") {
+			continue
+		}
+		start, end := parameterValue(text[at:], lead, isURL)
+		if start < end {
+			spans = append(spans, span{at + start, at + end})
+		}
+		at += end
+	}
+	return spans
+}
+
+// parameterValue finds the value at the start of rest. The byte before its name tells which syntax is in use.
+func parameterValue(rest string, lead byte, isURL bool) (start, end int) {
+	inQuery := lead == '?' || lead == '&'
+	switch {
+	case rest == "" || rest[0] == '=':
+		return 0, 0
+	case isQuote(rest[0]) && !inQuery:
+		if len(rest) > 1 && rest[1] == rest[0] && (len(rest) == 2 || !isWordRune(rune(rest[2])) && rest[2] != rest[0]) {
+			return 0, 0
+		}
+		if doubled := rest[:1] + rest[:1]; strings.HasPrefix(rest, doubled) { // A connection string inside a SQL string.
+			return 2, 2 + len(before(rest[2:], doubled))
+		}
+		return 1, 1 + closingQuote(rest[1:], rest[0])
+	case rest[0] == '{' && lead == ';':
+		return 1, len(before(rest, "};"))
+	case isURL && inQuery || lead == ';':
+		if next := nextParameter.FindStringIndex(rest); next != nil {
+			return 0, next[0]
+		}
+		return 0, len(rest)
+	}
+	return 0, bareValueLength(rest)
+}
+
+// bareValueLength measures a value in running text: it ends at the next parameter or where words resume.
+func bareValueLength(rest string) int {
+	end := 0
+	for end < len(rest) && rest[end] != '\n' && rest[end] != '\r' {
+		// Looking only a little way ahead keeps the scan linear.
+		ahead := rest[end:min(end+64, len(rest))]
+		if strings.IndexByte("&; \t", rest[end]) >= 0 {
+			if next := nextParameter.FindStringIndex(ahead); next != nil && next[0] == 0 || prose.MatchString(ahead) {
+				break
+			}
+		}
+		if end > 0 && isQuote(rest[end]) && rest[end-1] != '\\' && rest[end-1] != rest[end] && closesText(ahead[1:]) {
+			break
+		}
+		end++
+	}
+	return end
+}
+
+func closesText(afterQuote string) bool {
+	return afterQuote == "" || strings.IndexByte(":,) \n", afterQuote[0]) >= 0
+}
