@@ -54,6 +54,8 @@ type Table struct {
 	// Schema has the declared columns, by name and in their order, if there are any. A source that
 	// has types of its own may keep them: the planner converts to the declared ones.
 	Schema typemap.Schema
+	// Rows estimates the table's size, to order joins. It is 0 if unknown.
+	Rows int64
 	// Sampled says that the schema was guessed from some of the rows. The source is then a Settler.
 	Sampled bool
 	// Notes are lines for EXPLAIN, such as what was guessed.
