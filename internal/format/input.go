@@ -1,0 +1,195 @@
+package format
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+	"unicode/utf8"
+
+	"github.com/dustin/go-humanize"
+)
+
+// The buffer starts small, for folders of tiny files, and grows to a size that stays in the CPU's cache.
+const (
+	firstBuffer = 4 << 10
+	usualBuffer = 256 << 10
+	// longestLineEnd is the room beyond a record that is needed to see where it ends.
+	longestLineEnd = len("\r\n")
+)
+
+// Input is a window on a text file, which knows its place in the file.
+type Input struct {
+	name      string
+	maxRecord int
+	source    io.Reader
+	buffer    []byte
+	unread    []byte
+	ended     bool
+	offset    int64
+	line      int64
+}
+
+// NewInput returns the window at the start of the file with this name.
+func NewInput(name string, source io.Reader, maxRecord int) *Input {
+	return &Input{name: name, source: source, maxRecord: maxRecord, line: 1}
+}
+
+// Offset returns the number of bytes before the window.
+func (in *Input) Offset() int64 { return in.offset }
+
+// Line returns the number of the line on which the window starts.
+func (in *Input) Line() int64 { return in.line }
+
+// Jump moves the window to another part of the same file, which source reads.
+func (in *Input) Jump(source io.Reader, offset, line int64) {
+	in.source, in.offset, in.line = source, offset, line
+	in.unread, in.ended = nil, false
+}
+
+// Peek returns the bytes in the window, and whether the input ends with them. They are valid until
+// More. It shows no more than the largest record needs, so no result depends on the buffer's size.
+func (in *Input) Peek() (data []byte, ended bool) {
+	if most := in.maxRecord + longestLineEnd; len(in.unread) >= most {
+		return in.unread[:most], false
+	}
+	return in.unread, in.ended
+}
+
+// Advance moves the window past some bytes, which hold this many line ends.
+func (in *Input) Advance(size, lines int) {
+	in.unread = in.unread[size:]
+	in.offset += int64(size)
+	in.line += int64(lines)
+}
+
+// More widens the window, for a record that does not end within it.
+func (in *Input) More() error {
+	if len(in.unread) >= in.maxRecord+longestLineEnd {
+		return in.tooLong()
+	}
+	return in.fill()
+}
+
+func (in *Input) fill() error {
+	size := max(firstBuffer, len(in.buffer), min(4*len(in.buffer), usualBuffer))
+	if len(in.unread) > size/2 {
+		size = max(size, min(2*size, in.maxRecord+longestLineEnd))
+	}
+	if size > len(in.buffer) {
+		in.buffer = make([]byte, size)
+	}
+	filled := copy(in.buffer, in.unread)
+	for filled < size && !in.ended {
+		n, err := in.source.Read(in.buffer[filled:])
+		filled += n
+		if in.ended = errors.Is(err, io.EOF); err != nil && !in.ended {
+			return fmt.Errorf("%s: %w", in.name, err)
+		}
+	}
+	in.unread = in.buffer[:filled]
+	return nil
+}
+
+// Sample returns the first size bytes of the window, and whether the input ends within them.
+// size must not pass 256 KiB.
+func (in *Input) Sample(size int) (data []byte, ended bool, err error) {
+	for len(in.unread) <= size && !in.ended {
+		if err := in.fill(); err != nil {
+			return nil, false, err
+		}
+	}
+	return in.unread[:min(size, len(in.unread))], len(in.unread) <= size, nil
+}
+
+// SkipMark moves past a UTF-8 byte order mark at the start of the file, and refuses UTF-16.
+func (in *Input) SkipMark() error {
+	const mark = "\xef\xbb\xbf"
+	start, _, err := in.Sample(4)
+	switch {
+	case err != nil:
+		return err
+	case bytes.HasPrefix(start, []byte(mark)):
+		in.Advance(len(mark), 0)
+	case looksLikeUTF16(start):
+		return in.Fail(1, errors.New("the file is UTF-16 text; save it as UTF-8"))
+	}
+	return nil
+}
+
+func looksLikeUTF16(start []byte) bool {
+	if bytes.HasPrefix(start, []byte("\xff\xfe")) || bytes.HasPrefix(start, []byte("\xfe\xff")) {
+		return true
+	}
+	return len(start) == 4 && (start[0] == 0) == (start[2] == 0) && (start[1] == 0) == (start[3] == 0) &&
+		(start[0] == 0) != (start[1] == 0)
+}
+
+// Check refuses a record at the start of the window that is too large or is not UTF-8.
+func (in *Input) Check(record []byte, lines func([]byte) int) error {
+	if len(record) > in.maxRecord {
+		return in.tooLong()
+	}
+	if utf8.Valid(record) {
+		return nil
+	}
+	at := 0
+	for {
+		r, size := utf8.DecodeRune(record[at:])
+		if r == utf8.RuneError && size == 1 {
+			break
+		}
+		at += size
+	}
+	return in.Fail(in.line+int64(lines(record[:at])),
+		fmt.Errorf("the byte 0x%02X is not valid UTF-8; save the file as UTF-8", record[at]))
+}
+
+func (in *Input) tooLong() error {
+	return in.Fail(in.line, fmt.Errorf("the record is larger than %s; look for a quote that is not closed, or raise %s",
+		humanize.IBytes(uint64(in.maxRecord)), MaxRecordSize.Key()))
+}
+
+// MaxRecord returns the size of the largest record that is allowed.
+func (in *Input) MaxRecord() int { return in.maxRecord }
+
+// Place names a line of the file, as in "orders.csv line 17".
+func (in *Input) Place(line int64) string { return in.name + " line " + strconv.FormatInt(line, 10) }
+
+// Fail returns an error that says what is wrong on a line.
+func (in *Input) Fail(line int64, cause error) error {
+	return fmt.Errorf("%s: %w", in.Place(line), cause)
+}
+
+// Framing finds the ends of records without decoding them.
+type Framing interface {
+	// Whole takes bytes that start with a record, and returns the size of the whole records among
+	// them, and their line ends. It is not ok if they are malformed so that their ends cannot be told.
+	Whole(data []byte) (size, lines int, ok bool)
+}
+
+// Skip moves the window past whole records of at least size bytes in all. It reports false if the
+// input ends first, or if a fault, which is left for a decoder to describe, hides the next record's end.
+func (in *Input) Skip(size int64, framing Framing) (bool, error) {
+	goal := in.offset + size
+	for reach := 0; in.offset < goal; {
+		reach = int(min(max(goal-in.offset, 2*int64(reach)), int64(len(in.unread))))
+		whole, lines, ok := framing.Whole(in.unread[:reach])
+		switch {
+		case !ok:
+			return false, nil
+		case whole > 0:
+			in.Advance(whole, lines)
+			reach = 0
+		case reach < len(in.unread):
+		case in.ended || reach >= in.maxRecord+longestLineEnd:
+			return false, nil
+		default:
+			if err := in.fill(); err != nil {
+				return false, err
+			}
+		}
+	}
+	return true, nil
+}

@@ -1,0 +1,150 @@
+package format
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/stsql/stsql/options"
+	"github.com/stsql/stsql/rules"
+)
+
+// Limits on what is read.
+const (
+	// MaxColumns is the most fields of a CSV record, and the most columns that are inferred.
+	MaxColumns       = 16384
+	DefaultMaxRecord = 64 << 20
+	// LargestMaxRecord keeps a batch within Arrow's 32-bit offsets.
+	LargestMaxRecord = 1 << 30
+)
+
+// The options that the file source and the file sink share.
+var (
+	Path = options.String("path").Example("orders.csv").
+		Describe("A file, a folder ending in /, or - for standard input or output. A source also takes a glob.")
+	Format = options.Enum("format", CSV, JSON, JSONLines, Parquet).
+		Describe("The format of the files. Without it the path's extension decides, and - is CSV.")
+	Delimiter = options.String("delimiter").Example(";").
+			Describe(`CSV: the character between fields, or \t for a tab. Without it a .tsv file has tabs; any other is written with commas, and detected when read.`)
+	Header = options.Bool("header").Default(true).
+		Describe("CSV: whether the first row names the columns.")
+	Quote = options.String("quote").Default(`"`).
+		Describe("CSV: the character that encloses a field. A source takes '' for a file in which no field is quoted.")
+	Escape = options.String("escape").Example(`\`).
+		Describe("CSV: the character that marks a quote, or itself, as text within a quoted field. Without it a quote is written twice.")
+	NullValue = options.String("null_value").Example(`\N`).
+			Describe("CSV: the unquoted field that stands for NULL, in place of the empty one.")
+)
+
+// MaxRecordSize is an option of the source alone.
+var MaxRecordSize = options.Size("max_record_size").Default(DefaultMaxRecord).
+	Describe("The size of the largest CSV or JSON record that is read.")
+
+// Chosen returns the format that the options give or imply, or "".
+func Chosen(cfg options.Config) Name {
+	if name, given := Format.Lookup(cfg); given {
+		return name
+	}
+	path := Path.Get(cfg)
+	name, _ := Of(path)
+	if name == "" && IsStream(path) {
+		return CSV
+	}
+	return name
+}
+
+// IsStream reports whether the path names a standard stream or an inherited file descriptor.
+func IsStream(path string) bool {
+	return path == Stream || path == "/dev/stdin" || path == "/dev/stdout" ||
+		strings.HasPrefix(path, "/dev/fd/") || strings.HasPrefix(path, "/proc/self/fd/")
+}
+
+// Character returns the byte that a validated delimiter, quote or escape stands for, or 0 for none.
+func Character(value string) byte {
+	switch {
+	case value == `\t`:
+		return '\t'
+	case len(value) != 1 || value[0] >= utf8.RuneSelf || value[0] == '\r' || value[0] == '\n':
+		return 0
+	default:
+		return value[0]
+	}
+}
+
+// SourceRule returns a builder that holds the shared options, as a reader takes them.
+func SourceRule() *rules.Builder { return sharedRule(true) }
+
+// SinkRule returns a builder that holds the shared options, as a writer takes them.
+func SinkRule() *rules.Builder { return sharedRule(false) }
+
+func sharedRule(quoteMayBeEmpty bool) *rules.Builder {
+	const oneCharacter = "must be one ASCII character"
+	return rules.New().
+		Required(Path, rules.NotBlank(Path),
+			rules.Extension(Path, "must have a known extension unless 'format' is set", hasFormat)).
+		Optional(Format, Delimiter, Header, Quote, Escape, NullValue).
+		Optional(OnlyFor(Delimiter, CSV), OnlyFor(Header, CSV), OnlyFor(Quote, CSV), OnlyFor(Escape, CSV), OnlyFor(NullValue, CSV)).
+		Optional(
+			rules.Extension(Delimiter, oneCharacter+" other than the quote and the escape", isDelimiter),
+			rules.Extension(Quote, oneCharacter, isCharacter(quoteMayBeEmpty)),
+			rules.NotEqual(Quote, ","),
+			rules.Extension(Escape, oneCharacter, isCharacter(true)),
+			rules.Extension(NullValue, "must hold no delimiter, quote or line break", isBareField))
+}
+
+// OnlyFor returns the condition that the option is set only with one of these formats.
+func OnlyFor[T any](option options.Option[T], names ...Name) rules.Condition {
+	spelled := make([]string, len(names))
+	for i, name := range names {
+		spelled[i] = string(name)
+	}
+	return rules.Extension(option, "applies only to "+strings.Join(spelled, ", "), func(cfg options.Config, _ T) error {
+		_, given := option.Find(cfg)
+		if name := Chosen(cfg); given && name != "" && !slices.Contains(names, name) {
+			return fmt.Errorf("the format is %s", name)
+		}
+		return nil
+	})
+}
+
+func hasFormat(cfg options.Config, path string) error {
+	if _, given := Format.Find(cfg); given || Chosen(cfg) != "" || strings.TrimSpace(path) == "" {
+		return nil
+	}
+	return errors.New("set format to 'csv', 'json', 'jsonl' or 'parquet'")
+}
+
+func isCharacter(mayBeEmpty bool) func(options.Config, string) error {
+	return func(_ options.Config, value string) error {
+		if Character(value) == 0 && (value != "" || !mayBeEmpty) {
+			return fmt.Errorf("it is %q", value)
+		}
+		return nil
+	}
+}
+
+func isDelimiter(cfg options.Config, value string) error {
+	if c := Character(value); c == 0 || c == Character(Quote.Get(cfg)) || c == Character(Escape.Get(cfg)) {
+		return fmt.Errorf("it is %q", value)
+	}
+	return nil
+}
+
+func isBareField(cfg options.Config, value string) error {
+	delimiter := Character(Delimiter.Get(cfg))
+	if delimiter == 0 && IsTabSeparated(Path.Get(cfg)) {
+		delimiter = '\t'
+	}
+	for _, c := range []byte{cmp.Or(delimiter, ','), Character(Quote.Get(cfg)), '\r', '\n'} {
+		if c != 0 && strings.IndexByte(value, c) >= 0 {
+			return fmt.Errorf("it holds %q", c)
+		}
+	}
+	return nil
+}
+
+// Fold returns the form in which names are equal that differ only in case and padding.
+func Fold(name string) string { return strings.ToLower(strings.TrimSpace(name)) }
