@@ -1,0 +1,5 @@
+// Package parquet reads and writes Parquet files in the Arrow form of the logical types.
+//
+// Reading takes pages and footers from arrow-go and assembles the values here. Its pqarrow package
+// cannot read INT96 past the year 2262 or bound a batch in bytes, and it links gRPC.
+package parquet

@@ -1,0 +1,136 @@
+package parquet
+
+import (
+	"fmt"
+
+	pq "github.com/apache/arrow-go/v18/parquet"
+	"github.com/apache/arrow-go/v18/parquet/schema"
+
+	"github.com/stsql/stsql/typemap"
+)
+
+const (
+	millis = 3
+	// maxNumberDigits bounds the work of printing a decimal that is too long for the Decimal kind.
+	maxNumberDigits = 1000
+)
+
+// leafType returns the logical type of a leaf column and the way to read it. arrow-go has
+// checked that the annotation suits the storage.
+func leafType(node *schema.PrimitiveNode) (typemap.Type, opener, error) {
+	switch logical := node.LogicalType().(type) {
+	case schema.DecimalLogicalType:
+		return decimalType(node, int(logical.Precision()), int(logical.Scale()))
+	case schema.IntLogicalType:
+		kind, open := integerKind(logical)
+		return typemap.Of(kind), open, nil
+	case schema.TimeLogicalType:
+		t := typemap.Type{Kind: typemap.Time, Precision: digitsOf(logical.TimeUnit())}
+		if t.Precision == millis {
+			return t, reading(decodeTimes[int32](microsPerDay/1000, 1000)), nil
+		} else if t.InNanos() {
+			return t, reading(decodeTimes[int64](microsPerDay*1000, 1)), nil
+		}
+		return t, reading(decodeTimes[int64](microsPerDay, 1)), nil
+	case schema.TimestampLogicalType:
+		t := typemap.Type{Kind: typemap.Timestamp, Precision: digitsOf(logical.TimeUnit())}
+		// Writers that know only the older annotation use it for local times too.
+		if logical.IsAdjustedToUTC() && !logical.IsFromConvertedType() {
+			t.Kind = typemap.TimestampTZ
+		}
+		if t.Precision == millis {
+			return t, reading(decodeMillis), nil
+		}
+		return t, reading(decodeSame[int64]), nil
+	case schema.DateLogicalType:
+		return typemap.Of(typemap.Date), reading(decodeSame[int32]), nil
+	case schema.StringLogicalType, schema.EnumLogicalType:
+		return typemap.Of(typemap.String), reading(decodeStrings), nil
+	case schema.JSONLogicalType:
+		return typemap.Of(typemap.JSON), reading(decodeJSON), nil
+	case schema.UUIDLogicalType:
+		return typemap.Of(typemap.UUID), reading(decodeUUIDs), nil
+	case schema.Float16LogicalType:
+		return typemap.Of(typemap.Float), reading(decodeHalves), nil
+	case schema.IntervalLogicalType:
+		return typemap.Of(typemap.Interval), reading(decodeIntervals), nil
+	case schema.NullLogicalType:
+		if node.PhysicalType() == pq.Types.Int32 {
+			return typemap.Of(typemap.Null), reading(decodeNulls), nil
+		}
+	}
+	return storageType(node)
+}
+
+func storageType(node *schema.PrimitiveNode) (typemap.Type, opener, error) {
+	switch node.PhysicalType() {
+	case pq.Types.Boolean:
+		return typemap.Of(typemap.Boolean), reading(decodeSame[bool]), nil
+	case pq.Types.Int32:
+		return typemap.Of(typemap.Int32), reading(decodeSame[int32]), nil
+	case pq.Types.Int64:
+		return typemap.Of(typemap.Int64), reading(decodeSame[int64]), nil
+	case pq.Types.Int96:
+		return typemap.Of(typemap.Timestamp), reading(decodeInt96), nil
+	case pq.Types.Float:
+		return typemap.Of(typemap.Float), reading(decodeSame[float32]), nil
+	case pq.Types.Double:
+		return typemap.Of(typemap.Double), reading(decodeSame[float64]), nil
+	case pq.Types.ByteArray:
+		return typemap.Of(typemap.Bytes), reading(decodeBytes[pq.ByteArray]), nil
+	case pq.Types.FixedLenByteArray:
+		return typemap.Type{Kind: typemap.Bytes, Length: node.TypeLength()}, reading(decodeBytes[pq.FixedLenByteArray]), nil
+	default:
+		return typemap.Type{}, nil, corrupt("its storage type is unknown")
+	}
+}
+
+func integerKind(logical schema.IntLogicalType) (typemap.Kind, opener) {
+	switch bits, signed := logical.BitWidth(), logical.IsSigned(); {
+	case bits == 8 && signed:
+		return typemap.Int8, reading(decodeNarrow[int8])
+	case bits == 8:
+		return typemap.Uint8, reading(decodeNarrow[uint8])
+	case bits == 16 && signed:
+		return typemap.Int16, reading(decodeNarrow[int16])
+	case bits == 16:
+		return typemap.Uint16, reading(decodeNarrow[uint16])
+	case bits == 64 && signed:
+		return typemap.Int64, reading(decodeSame[int64])
+	case bits == 64:
+		return typemap.Uint64, reading(decodeSame[int64])
+	case signed:
+		return typemap.Int32, reading(decodeSame[int32])
+	default:
+		return typemap.Uint32, reading(decodeSame[int32])
+	}
+}
+
+func decimalType(node *schema.PrimitiveNode, precision, scale int) (typemap.Type, opener, error) {
+	if precision < 1 || precision > maxNumberDigits || scale < 0 || scale > precision {
+		return typemap.Type{}, nil, fmt.Errorf("DECIMAL(%d,%d) cannot be read: the precision must be from 1 to %d, and the scale from 0 to the precision",
+			precision, scale, maxNumberDigits)
+	}
+	t := typemap.DecimalOf(precision, scale)
+	switch node.PhysicalType() {
+	case pq.Types.Int32:
+		return t, reading(decodeIntegerDecimals[int32](t)), nil
+	case pq.Types.Int64:
+		return t, reading(decodeIntegerDecimals[int64](t)), nil
+	case pq.Types.ByteArray:
+		return t, reading(decodeByteDecimals[pq.ByteArray](t)), nil
+	default:
+		return t, reading(decodeByteDecimals[pq.FixedLenByteArray](t)), nil
+	}
+}
+
+func digitsOf(unit schema.TimeUnitType) int {
+	switch unit {
+	case schema.TimeUnitMillis:
+		return millis
+	case schema.TimeUnitNanos:
+		return typemap.Nanos
+	default:
+		return typemap.Micros
+	}
+}
