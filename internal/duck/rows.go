@@ -1,0 +1,140 @@
+package duck
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+	duckdb "github.com/duckdb/duckdb-go-bindings"
+
+	"github.com/stsql/stsql/internal/column"
+	"github.com/stsql/stsql/typemap"
+)
+
+func newDecoders(count duckdb.IdxT, describe func(duckdb.IdxT) (string, duckdb.LogicalType)) ([]*decoder, typemap.Schema, error) {
+	var decoders []*decoder
+	var schema typemap.Schema
+	for i := range count {
+		name, logical := describe(i)
+		d, err := newDecoder(logical)
+		if err != nil {
+			return nil, schema, fmt.Errorf("column %q: %w", name, err)
+		}
+		decoders = append(decoders, d)
+		schema.Columns = append(schema.Columns, typemap.Column{Name: name, Type: d.logical})
+	}
+	return decoders, schema, nil
+}
+
+// Rows is a streaming result.
+type Rows struct {
+	Schema typemap.Schema
+
+	ctx      context.Context
+	db       *DB
+	result   *duckdb.Result
+	decoders []*decoder
+	batch    *column.Batch
+	unwatch  func()
+	// fetched counts the rows so far, and ended is set once they are all known to have come.
+	fetched int64
+	ended   bool
+}
+
+// Run starts the query that was prepared last. Cancelling ctx interrupts it.
+func (db *DB) Run(ctx context.Context, mem memory.Allocator) (*Rows, error) {
+	var err error
+	r := &Rows{ctx: ctx, db: db, result: new(duckdb.Result), unwatch: db.interruptOn(ctx)}
+	if duckdb.ExecutePreparedStreaming(db.statement, r.result) == duckdb.StateError {
+		err = db.failure(ctx, duckdb.ResultError(r.result))
+	} else {
+		r.decoders, r.Schema, err = newDecoders(duckdb.ColumnCount(r.result), func(i duckdb.IdxT) (string, duckdb.LogicalType) {
+			return duckdb.ColumnName(r.result, i), duckdb.ColumnLogicalType(r.result, i)
+		})
+	}
+	r.batch = column.NewBatch(mem, r.Schema)
+	if err != nil {
+		r.Close()
+		return nil, err
+	}
+	return r, nil
+}
+
+// interruptOn interrupts the running query once ctx is done, until the returned function is called.
+func (db *DB) interruptOn(ctx context.Context) func() {
+	stop, stopped := make(chan struct{}), make(chan struct{})
+	go func() {
+		defer close(stopped)
+		select {
+		case <-stop:
+			return
+		case <-ctx.Done():
+		}
+		// DuckDB forgets an interrupt that comes before the query has begun, so repeat it.
+		for again := time.Tick(20 * time.Millisecond); ; {
+			duckdb.Interrupt(db.connection)
+			select {
+			case <-stop:
+				return
+			case <-again:
+			}
+		}
+	}()
+	return func() {
+		close(stop)
+		<-stopped
+	}
+}
+
+// Next returns the next batch, which the caller releases, or io.EOF after the last.
+func (r *Rows) Next() (arrow.RecordBatch, error) {
+	rows := 0
+	for !r.ended && rows < column.BatchRows && r.batch.Size() < column.BatchBytes {
+		n, err := r.fetch()
+		if err != nil {
+			return nil, err
+		}
+		rows += n
+	}
+	if rows == 0 {
+		return nil, io.EOF
+	}
+	return r.batch.Finish(rows), nil
+}
+
+func (r *Rows) fetch() (int, error) {
+	chunk := duckdb.FetchChunk(*r.result)
+	if chunk.Ptr == nil {
+		// A failure looks just like the end of the rows.
+		if message := duckdb.ResultError(r.result); message != "" || r.ctx.Err() != nil {
+			return 0, r.db.failure(r.ctx, message)
+		}
+		r.ended = true
+		return 0, nil
+	}
+	defer duckdb.DestroyDataChunk(&chunk)
+	n := int(duckdb.DataChunkGetSize(chunk))
+	for i, d := range r.decoders {
+		name := r.Schema.Columns[i].Name
+		d.point(duckdb.DataChunkGetVector(chunk, duckdb.IdxT(i)))
+		if err := d.decode(r.batch.Columns[i], 0, n); err != nil {
+			err.Column, err.Origin = name, fmt.Sprintf("output row %d", r.fetched+int64(err.Row)+1)
+			return 0, err
+		}
+		if r.batch.Columns[i].Size() > column.MaxSize {
+			return 0, fmt.Errorf("column %q holds over 2 GiB in %d rows; split its values into more rows", name, n)
+		}
+	}
+	r.fetched += int64(n)
+	return n, nil
+}
+
+// Close ends the query. Cancel its context first if a Stream may be waiting.
+func (r *Rows) Close() {
+	r.unwatch()
+	r.batch.Release()
+	duckdb.DestroyResult(r.result)
+}

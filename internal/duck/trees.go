@@ -1,0 +1,100 @@
+package duck
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	duckdb "github.com/duckdb/duckdb-go-bindings"
+
+	"github.com/stsql/stsql/typemap"
+)
+
+// ErrNoTree says that DuckDB has no tree for a query that it may well run, such as a PIVOT.
+var ErrNoTree = errors.New("DuckDB gives no tree for this query")
+
+// Syntax parses a query and returns its top node.
+func (db *DB) Syntax(query string) (*Node, error) {
+	tree, err := db.tree("SELECT json_serialize_sql(" + quote(query) + ", skip_null := true, skip_empty := true)")
+	if err != nil {
+		return nil, err
+	}
+	if tree.Text("error_type") == "parser" {
+		return nil, newError("Parser", tree.Text("error_message"), tree.Text("position"))
+	}
+	if statements := tree.List("statements"); len(statements) == 1 {
+		return statements[0].Get("node"), nil
+	}
+	return nil, ErrNoTree
+}
+
+// Operators binds and optimises a query, and returns the top of the operators that would run it.
+func (db *DB) Operators(query string) (*Node, error) {
+	const explain = "EXPLAIN (FORMAT json) "
+	tree, err := db.tree(explain + query)
+	if err != nil {
+		return nil, withoutPrefix(err, explain)
+	}
+	if len(tree.List()) != 1 {
+		return nil, ErrNoTree
+	}
+	return tree.List()[0], nil
+}
+
+// MarkCasts returns a query with each CAST that it spells out turned into TRY_CAST, which tells
+// them in Expressions from those that DuckDB adds. The result is for analysis, never to be run.
+func (db *DB) MarkCasts(query string) (string, error) {
+	return db.Text(fmt.Sprintf(`SELECT json_deserialize_sql(replace(json_serialize_sql(%s), '"try_cast":false', '"try_cast":true')::JSON)`, quote(query)))
+}
+
+// Expressions binds a query and returns its logical plan, with the type of every expression.
+// The query cannot scan a Table: DuckDB does not serialise those.
+func (db *DB) Expressions(query string) (*Node, error) {
+	tree, err := db.tree("SELECT json_serialize_plan(" + quote(query) + ", skip_null := true, skip_empty := true, optimize := false)")
+	if err != nil {
+		return nil, err
+	}
+	if plans := tree.List("plans"); len(plans) == 1 {
+		return plans[0], nil
+	}
+	return nil, fmt.Errorf("%w: %s", ErrNoTree, tree.Text("error_message"))
+}
+
+func (db *DB) tree(query string) (*Node, error) {
+	text, err := db.Text(query)
+	if err != nil {
+		return nil, err
+	}
+	return parseTree(text)
+}
+
+// typeNames spells the types whose logical names DuckDB does not share.
+var typeNames = map[duckdb.Type]string{
+	duckdb.TypeSQLNull: `"null"`, duckdb.TypeTimeNS: "TIME_NS",
+	duckdb.TypeTimestampNS: "TIMESTAMP_NS", duckdb.TypeTimestampTZNS: "TIMESTAMPTZ_NS",
+}
+
+// TypeName returns the SQL name of the DuckDB type that carries t, with numberText for NumberText.
+func TypeName(t typemap.Type, numberText string) string {
+	parts := make([]string, len(t.Children))
+	for i, child := range t.Children {
+		parts[i] = TypeName(child.Type, numberText)
+		if t.Kind == typemap.Row {
+			parts[i] = `"` + strings.ReplaceAll(child.Name, `"`, `""`) + `" ` + parts[i]
+		}
+	}
+	switch {
+	case t.Numeric:
+		return numberText
+	case t.Kind == typemap.Decimal:
+		return t.String()
+	case t.Kind == typemap.Array:
+		return parts[0] + "[]"
+	case t.Kind.IsNested():
+		return t.Kind.String() + "(" + strings.Join(parts, ", ") + ")"
+	}
+	if name, ok := typeNames[plainType(t)]; ok {
+		return name
+	}
+	return t.Kind.String()
+}
