@@ -3,9 +3,11 @@ package rules
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/stsql/stsql/internal/secret"
 	"github.com/stsql/stsql/internal/suggest"
 	"github.com/stsql/stsql/options"
 )
@@ -33,9 +35,7 @@ func (v *validation) checkValues(scopes []scope) {
 func (v *validation) explain(d options.Declaration, s setting) string {
 	const longestShown = 60
 	reason := v.redact(s.err.Error())
-	// A list, a map or broken JSON may hold a secret that masking cannot pick out.
-	if d.IsSecret() || errors.Is(s.err, options.ErrTooDeep) || s.Value.Text() == "" && s.Value.Kind() != options.KindString ||
-		strings.ContainsAny(s.Value.Text(), "{:") && isComposite(d) {
+	if d.IsSecret() || errors.Is(s.err, options.ErrTooDeep) || mayHideSecret(d, s.Value) {
 		return reason
 	}
 	shown := s.Value
@@ -51,8 +51,11 @@ func (v *validation) explain(d options.Declaration, s setting) string {
 	return reason
 }
 
-func isComposite(d options.Declaration) bool {
-	return d.TypeName() == "object" || strings.Contains(d.TypeName(), "<")
+// mayHideSecret reports whether a value is a list or map, or a failed attempt at one, from which masking cannot pick a secret.
+func mayHideSecret(d options.Declaration, value options.Value) bool {
+	wantsComposite := d.TypeName() == "object" || strings.Contains(d.TypeName(), "<")
+	return value.Kind() == options.KindList || value.Kind() == options.KindMap ||
+		wantsComposite && strings.ContainsAny(value.Text(), "{:")
 }
 
 func (v *validation) allSet(tests []test) bool {
@@ -66,13 +69,13 @@ func (v *validation) checkCondition(c Condition, s scope) {
 		if tests = slices.DeleteFunc(slices.Clone(tests), v.lacksOperand); len(tests) == 0 {
 			continue
 		}
-		err := v.firstFailure(tests)
+		t, err := v.firstFailure(tests)
 		if err == nil {
 			return
 		}
 		failed = true
-		if !errors.Is(err, errFalse) && !strings.Contains(c.String(), err.Error()) {
-			reasons = append(reasons, ": "+v.redact(err.Error()))
+		if reason := v.reason(t, err); reason != "" {
+			reasons = append(reasons, ": "+reason)
 		}
 	}
 	if failed {
@@ -80,26 +83,49 @@ func (v *validation) checkCondition(c Condition, s scope) {
 	}
 }
 
+var quotedFragment = regexp.MustCompile(`"[^"]+"|'[^']+'`)
+
+// reason returns what an extension's error adds to its description. An error about a value
+// is likely to quote it, whole or in part, so the value's own secrets get no benefit of the doubt.
+func (v *validation) reason(t test, err error) string {
+	if errors.Is(err, errFalse) || err.Error() == t.expected.Text() {
+		return ""
+	}
+	reason := v.redact(err.Error())
+	for _, own := range v.rule.Secrets(options.NewConfig(v.settings[t.option.Key()].Entry)) {
+		reason = quotedFragment.ReplaceAllStringFunc(reason, func(quoted string) string {
+			if strings.Contains(":"+own, quoted[1:len(quoted)-1]) {
+				return secret.Mask
+			}
+			return quoted
+		})
+		if strings.Contains(reason, own) {
+			return ""
+		}
+	}
+	return reason
+}
+
 // lacksOperand reports whether a cross-field test has nothing to compare.
 func (v *validation) lacksOperand(t test) bool {
 	return t.other != nil && slices.ContainsFunc(t.options(), not(v.hasValue))
 }
 
-func (v *validation) firstFailure(tests []test) error {
+func (v *validation) firstFailure(tests []test) (test, error) {
 	for _, t := range tests {
 		switch {
 		case slices.ContainsFunc(t.options(), v.unreadable): // One mistake gets one entry.
 		case !v.hasValue(t.option):
 			if t.operator != opNotEqual {
-				return errFalse
+				return t, errFalse
 			}
 		default:
 			if err := t.check(v.cfg); err != nil {
-				return err
+				return t, err
 			}
 		}
 	}
-	return nil
+	return test{}, nil
 }
 
 // unreadable reports whether an option's value is unknown: it is already reported, or still in its file.
@@ -111,5 +137,5 @@ func (v *validation) unreadable(d options.Declaration) bool {
 func (v *validation) fires(trigger Trigger) bool {
 	option := trigger.condition.first()
 	return v.hasValue(option) && !v.unreadable(option) &&
-		slices.ContainsFunc(trigger.condition.groups, func(tests []test) bool { return v.firstFailure(tests) == nil })
+		slices.ContainsFunc(trigger.condition.groups, func(tests []test) bool { return tests[0].check(v.cfg) == nil })
 }

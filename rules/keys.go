@@ -23,7 +23,11 @@ func (r *Rule) knownKeys() []string { return slices.Concat(mapped(r.declared, ac
 
 // isPath reports whether an entry is a map that only groups dotted keys, as ssl = {'mode': ...} does for ssl.mode.
 func (r *Rule) isPath(key string, value options.Value) bool {
-	return value.Kind() == options.KindMap && r.owner(key) == nil &&
+	return r.holdsOptions(key, value) && r.owner(key) == nil
+}
+
+func (r *Rule) holdsOptions(key string, value options.Value) bool {
+	return value.Kind() == options.KindMap &&
 		slices.ContainsFunc(r.knownKeys(), func(known string) bool { return strings.HasPrefix(known, key+".") })
 }
 

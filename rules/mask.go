@@ -39,10 +39,10 @@ type masker struct {
 func (m *masker) options(prefix string, entries []options.Entry) []options.Entry {
 	return mapped(entries, func(entry options.Entry) options.Entry {
 		switch key := prefix + entry.Key; {
-		case m.rule.isPath(key, entry.Value):
-			entry.Value = options.MapValue(m.options(key+".", entry.Value.Entries())...)
-		case m.rule.isSecret(key):
+		case m.rule.isSecret(key) && !m.rule.isPath(key, entry.Value):
 			entry.Value = m.hide(entry.Value)
+		case m.rule.holdsOptions(key, entry.Value):
+			entry.Value = options.MapValue(m.options(key+".", entry.Value.Entries())...)
 		default:
 			entry.Value = m.value(entry.Value, 0)
 		}

@@ -70,9 +70,9 @@ func (r *Rule) nonsense() []error {
 		if !n.shared && slices.ContainsFunc(r.nested[:i], repeats) {
 			errs = append(errs, fmt.Errorf("the trigger %s has two rules", n.trigger))
 		}
-		errs = append(errs, mapped(n.rule.constraints, Condition.nonsense)...)
+		errs = append(errs, unsatisfiable(n.rule.constraints))
 	}
-	return append(errs, mapped(r.constraints, Condition.nonsense)...)
+	return append(errs, unsatisfiable(r.constraints))
 }
 
 func (g group) nonsense() error {
@@ -109,11 +109,20 @@ func clash(a, b group) error {
 	return fmt.Errorf("%s cannot be in both %s and %s", quoteAll(shared), groupMethods[a.kind], groupMethods[b.kind])
 }
 
-func (c Condition) nonsense() error {
-	for _, tests := range c.groups {
+// unsatisfiable finds two tests that must hold together and cannot.
+func unsatisfiable(conditions []Condition) error {
+	together := [][]test{nil} // The first holds the chains that have no OR.
+	for _, c := range conditions {
+		if len(c.groups) == 1 {
+			together[0] = append(together[0], c.groups[0]...)
+		} else {
+			together = append(together, c.groups...)
+		}
+	}
+	for _, tests := range together {
 		for i, t := range tests {
-			if slices.ContainsFunc(tests[:i], t.contradicts) {
-				return fmt.Errorf("no value of %s can satisfy %s", quote(t.option.Key()), Condition{groups: [][]test{tests}})
+			if at := slices.IndexFunc(tests[:i], t.contradicts); at >= 0 {
+				return fmt.Errorf("no value can satisfy both %s and %s", tests[at], t)
 			}
 		}
 	}
