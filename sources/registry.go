@@ -11,6 +11,9 @@ import (
 type Connector struct {
 	// Name is the value of the connector option.
 	Name string
+	// Schemes are the URL schemes that make a quoted URL a table of this connector. The URL becomes
+	// the option url, less its parameter table, which becomes the option table.
+	Schemes []string
 	// Summary says in a line what the connector does.
 	Summary string
 	// Manual is Markdown for the connector's page, which is generated around it.
