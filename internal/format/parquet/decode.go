@@ -191,7 +191,7 @@ func decodeByteDecimals[T ~[]byte](t typemap.Type) decoder[T] {
 				return corrupt("a decimal takes %d bytes", len(value))
 			}
 			if !t.Numeric && len(value) <= 16 {
-				if number := shortDecimal(value); number.HighBits() != math.MinInt64 && number.FitsInPrecision(int32(t.Precision)) {
+				if number := shortDecimal(value); fitsDigits(number, t.Precision) {
 					column.Append(b, number)
 					continue
 				}
