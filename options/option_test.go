@@ -115,7 +115,7 @@ func TestStructs(t *testing.T) {
 	converts(t, options.Struct[table]("k"),
 		map[string]table{`{"wait": "1s", "name": "t", "splits": "4", "keys": "a,b", "address": "::1", "extra": [1]}`: full},
 		map[string]string{
-			`{"nmae": "t"}`:    "has the unknown field 'nmae'; did you mean 'name'?",
+			`{"nname": "t"}`:   "has the unknown field 'nname'; did you mean 'name'?",
 			`{"splits": 256}`:  "field 'splits' must be a whole number from 0 to 255",
 			`{"address": "x"}`: "field 'address' must be a valid Addr",
 		})

@@ -93,12 +93,12 @@ func checkSupported(t reflect.Type, seen map[reflect.Type]bool) error {
 		return nil
 	}
 	seen[t] = true
-	switch s := shapeOf(t); {
-	case s == shapeUnsupported:
+	switch shapeOf(t) {
+	case shapeUnsupported:
 		return unsupported(t)
-	case s == shapeList || s == shapeMap || s == shapePointer:
+	case shapeList, shapeMap, shapePointer:
 		return checkSupported(t.Elem(), seen)
-	case s == shapeStruct:
+	case shapeStruct:
 		for _, f := range fieldsOf(t) {
 			if err := checkSupported(t.FieldByIndex(f.index).Type, seen); err != nil {
 				return err

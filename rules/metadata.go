@@ -129,10 +129,12 @@ var javaTypes = map[string]string{
 }
 
 func javaType(name string) string {
-	for prefix, java := range map[string]string{"list<": "java.util.List<", "map<string, ": "java.util.Map<java.lang.String, "} {
-		if element, ok := strings.CutPrefix(name, prefix); ok {
-			return java + javaType(strings.TrimSuffix(element, ">")) + ">"
-		}
+	inside := strings.TrimSuffix(name, ">")
+	if element, ok := strings.CutPrefix(inside, "list<"); ok {
+		return "java.util.List<" + javaType(element) + ">"
+	}
+	if element, ok := strings.CutPrefix(inside, "map<string, "); ok {
+		return "java.util.Map<java.lang.String, " + javaType(element) + ">"
 	}
 	return cmp.Or(javaTypes[name], "java.lang.String")
 }

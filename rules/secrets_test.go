@@ -91,7 +91,7 @@ func TestResolve(t *testing.T) {
 	require.ErrorIs(t, err, fs.ErrNotExist)
 	require.ErrorContains(t, err, "option 'password_file': cannot read '"+path+"'")
 
-	for content, want := range map[string]string{"pw": "pw", " pw \n": " pw ", "pw\r\n": "pw", "pw\n\n": "pw\n", "pw\r": "pw\r"} {
+	for content, want := range map[string]string{"pw": "pw", "\tpw \n": "\tpw ", "pw\r\n": "pw", "pw\n\n": "pw\n", "pw\r": "pw\r"} {
 		resolved, err := resolve(content)
 		require.NoError(t, err)
 		assert.Equal(t, want, password.Get(resolved))

@@ -3,7 +3,6 @@ package secret
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -23,14 +22,12 @@ var (
 	secretLastWords = []string{"pwd", "pw", "pass", "auth", "sig", "bearer", "jwt"}
 	// A key that ends so says where a secret is kept.
 	placeLastWords = []string{"file", "path", "location"}
-
-	keyWord = regexp.MustCompile(`[a-z0-9]+`)
 )
 
 // IsSecretKey reports whether a key's name suggests that its value is a secret.
 // It knows misspellings of "password", since a mistyped key is what error messages quote.
 func IsSecretKey(key string) bool {
-	words := keyWord.FindAllString(strings.ToLower(key), -1)
+	words := strings.FieldsFunc(strings.ToLower(key), func(r rune) bool { return !isWordRune(r) })
 	if len(words) == 0 || slices.Contains(placeLastWords, words[len(words)-1]) {
 		return false
 	}
@@ -42,7 +39,8 @@ func IsSecretKey(key string) bool {
 
 func resemblesPassword(word string) bool {
 	const password, slips = "password", 2
-	return len(word) <= len(password)+slips && word != "passport" && levenshtein.ComputeDistance(word, password) <= slips
+	return len(word) >= len(password)-slips && len(word) <= len(password)+slips &&
+		word != "passport" && levenshtein.ComputeDistance(word, password) <= slips
 }
 
 // span is the bytes of a text from start up to end.

@@ -6,7 +6,6 @@ import (
 )
 
 var (
-	parameter     = regexp.MustCompile(`([\w.-]+)( *= *)`)
 	nextParameter = regexp.MustCompile(`[&; ][\w.-]+=|[\r\n]`)
 	// prose is the start of ordinary words, which end a value that has no quotes.
 	prose = regexp.MustCompile(`^(\s*$| +[("']?[\pL-]+[,.:;)"']*(\s|$))`)
@@ -16,28 +15,34 @@ var (
 func parameterSpans(text string) []span {
 	var spans []span
 	isURL := leadingScheme.MatchString(text)
-	for at := 0; at < len(text); {
-		match := parameter.FindStringSubmatchIndex(text[at:])
-		if match == nil {
-			break
+	for at := 0; ; {
+		sign := strings.IndexByte(text[at:], '=')
+		if sign < 0 {
+			return spans
 		}
-		name, sign := text[at+match[2]:at+match[3]], text[at+match[4]:at+match[5]]
-		var lead byte
-		if at+match[0] > 0 {
-			lead = text[at+match[0]-1]
-		}
-		at += match[1]
+		head, rest := strings.TrimRight(text[:at+sign], " "), strings.TrimLeft(text[at+sign+1:], " ")
+		at = len(text) - len(rest)
+		spaced := at-len(head) > len("=")
+		name, lead := trailingName(head)
 		// After '/' it is a partition folder. With spaces it is more likely SQL, as in token = t.id.
-		if lead == '/' || !IsSecretKey(name) || sign != "=" && !strings.Contains(strings.ToLower(name), "pas") {
+		if lead == '/' || !IsSecretKey(name) || spaced && !strings.Contains(strings.ToLower(name), "pas") {
 			continue
 		}
-		start, end := parameterValue(text[at:], lead, isURL)
+		start, end := parameterValue(rest, lead, isURL)
 		if start < end {
 			spans = append(spans, span{at + start, at + end})
 		}
 		at += end
 	}
-	return spans
+}
+
+// trailingName returns the name that text ends with, and the byte before it or 0.
+func trailingName(text string) (name string, lead byte) {
+	head := strings.TrimRightFunc(text, func(r rune) bool { return isWordRune(r) || r == '_' || r == '.' || r == '-' })
+	if head != "" {
+		lead = head[len(head)-1]
+	}
+	return text[len(head):], lead
 }
 
 // parameterValue finds the value at the start of rest. The byte before its name tells which syntax is in use.

@@ -42,6 +42,8 @@ var maskCases = []string{
 	"postgres://me@corp:«pw»@h/db",
 	"postgres://u:«1234»@h/db",
 	"postgres://u:«12/34 x»@h/db",
+	"postgres://u:«9;0=%»@h/db",
+	"postgres://u:«1,&x=/»@h/db",
 	"postgres://u:«a\nb»@h/db",
 	"postgres://u:«a@b://c»@h/db",
 	"from mysql://a:«x»@h1/db to postgres://b:«y»@h2/db",

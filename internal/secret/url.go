@@ -49,7 +49,7 @@ var (
 	leadingScheme = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9+.:-]*://`)
 	port          = regexp.MustCompile(`^\d{1,5}([/?#,;:\s"')]|\.\s|\.?$)`)
 	// pathOrQueryAt finds an '@' that plainly belongs to a path or a query.
-	pathOrQueryAt = regexp.MustCompile(`^[^@]*(/@|[?&;][\w.-]+=)`)
+	pathOrQueryAt = regexp.MustCompile(`^\d+(,[\w.:-]+)*(/[\w.~%/:=+-]*)?(/@|[?;][A-Za-z$_][\w.-]*=)`)
 )
 
 // userInfoSpans finds the password in each scheme://user:password@host.
