@@ -43,6 +43,7 @@ var maskCases = []string{
 	"postgres://u:«1234»@h/db",
 	"postgres://u:«12/34 x»@h/db",
 	"postgres://u:«9;0=%»@h/db",
+	"postgres://u:«11: x»@h/db",
 	"postgres://u:«1,&x=/»@h/db",
 	"postgres://u:«a\nb»@h/db",
 	"postgres://u:«a@b://c»@h/db",

@@ -46,7 +46,7 @@ var (
 	// parseErrorFragment is how net/url quotes the piece of an unescaped password that it stumbled on.
 	parseErrorFragment = regexp.MustCompile(`invalid (?:URL escape|port|character) "((?:[^"\\]|\\.)+)"`)
 
-	leadingScheme = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9+.:-]*://`)
+	leadingScheme = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9+.:-]{0,40}://`)
 	port          = regexp.MustCompile(`^\d{1,5}([/?#,;:\s"')]|\.\s|\.?$)`)
 	// pathOrQueryAt finds an '@' that plainly belongs to a path or a query.
 	pathOrQueryAt = regexp.MustCompile(`^\d+(,[\w.:-]+)*(/[\w.~%/:=+-]*)?(/@|[?;][A-Za-z$_][\w.-]*=)`)
@@ -139,7 +139,10 @@ func portLikePasswordLength(rest string, quote byte, enclosed bool) int {
 	if pathOrQueryAt.MatchString(rest) {
 		return 0
 	}
-	return strings.LastIndexByte(before(rest, ": "), '@')
+	if head := before(rest, ": "); strings.Contains(head, "/") { // An error message goes on after the path.
+		rest = head
+	}
+	return strings.LastIndexByte(rest, '@')
 }
 
 func before(text, mark string) string {
