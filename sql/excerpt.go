@@ -5,12 +5,16 @@ import (
 	"unicode"
 
 	"github.com/mattn/go-runewidth"
+
+	"github.com/stsql/stsql/internal/secret"
 )
 
 const (
 	excerptIndent = "\n  "
 	ellipsis      = "..."
-	mask          = "***"
+
+	// excerptReach is how many bytes of a line are read on each side of the caret.
+	excerptReach = 16 << 10
 
 	// The most characters that an excerpt shows on each side of the caret.
 	shownBefore = 80
@@ -22,14 +26,16 @@ var widths = &runewidth.Condition{StrictEmojiNeutral: true}
 
 // excerpt draws the line that holds an offset, with a caret under that place.
 func (s *script) excerpt(offset int) string {
-	line := span{strings.LastIndexAny(s.text[:offset], "\r\n") + 1, lineEnd(s.text, offset)}
-	for _, secret := range s.secrets() {
-		if secret.start < offset && offset < secret.end {
-			offset = max(secret.start, line.start)
+	from, to := max(0, offset-excerptReach), min(len(s.text), offset+excerptReach)
+	line := span{from + strings.LastIndexAny(s.text[from:offset], "\r\n") + 1, lineEnd(s.text[:to], offset)}
+	secrets := s.secretsIn(line)
+	for _, hidden := range secrets {
+		if hidden.start < offset && offset < hidden.end {
+			offset = hidden.start
 		}
 	}
-	before := printable(clipStart(s.masked(span{line.start, offset})))
-	after := printable(clipEnd(s.masked(span{offset, line.end})))
+	before := printable(clipStart(s.masked(span{line.start, offset}, secrets)))
+	after := printable(clipEnd(s.masked(span{offset, line.end}, secrets)))
 	var padding []string
 	for piece := range strings.SplitSeq(before, "\t") {
 		padding = append(padding, strings.Repeat(" ", widths.StringWidth(piece)))
@@ -38,12 +44,12 @@ func (s *script) excerpt(offset int) string {
 }
 
 // masked returns a part of the script. A mask hides a secret's length too.
-func (s *script) masked(part span) string {
+func (s *script) masked(part span, secrets []span) string {
 	var out strings.Builder
-	for _, secret := range s.secrets() {
-		if start, end := max(secret.start, part.start), min(secret.end, part.end); start < end {
+	for _, hidden := range secrets {
+		if start, end := max(hidden.start, part.start), min(hidden.end, part.end); start < end {
 			out.WriteString(s.text[part.start:start])
-			out.WriteString(mask)
+			out.WriteString(secret.Mask)
 			part.start = end
 		}
 	}

@@ -122,9 +122,9 @@ func (p *parser) expected(what string, keywords ...string) {
 	switch {
 	case p.current.kind == endOfText:
 		at, message = p.previous.end(), message+", but the script ends here"
-	case p.previous.kind == quotedString && p.previous.end() == at && !p.current.endsStatement():
+	case p.previous.kind == quotedString && p.previous.end() == at && !p.current.is(";", ",", ")", "]", "}"):
 		at = p.previous.start
-		message += " after this string; it may lack its closing quote, or hold a quote that must be written ''"
+		message += "; this string may lack its closing quote, or hold a quote that must be written ''"
 	default:
 		message += p.suggestion(keywords)
 	}

@@ -32,7 +32,7 @@ type Error struct {
 
 // Error returns the position and message, then the script's line with its
 // secrets masked, and a caret.
-func (e *Error) Error() string { return e.Position.String() + ": " + e.Message + e.excerpt }
+func (e *Error) Error() string { return fmt.Sprintf("%s: %s%s", e.Position, e.Message, e.excerpt) }
 
 // span is a range of byte offsets.
 type span struct{ start, end int }
@@ -47,13 +47,13 @@ type script struct {
 	checkpoints []Position
 	// expressions are the queries and column lists, in order. There a word such
 	// as "password" is likely to be a column.
-	expressions []span
-	secrets     func() []span
+	expressions  []span
+	secretValues func() []span
 }
 
 func newScript(file, text string) *script {
 	s := &script{text: text}
-	s.secrets = sync.OnceValue(func() []span { return findSecrets(text, s.expressions) })
+	s.secretValues = sync.OnceValue(func() []span { return secretValues(text, s.expressions) })
 	position := Position{file, 1, 1}
 	for at := 0; at <= len(text); at += checkpointGap {
 		s.checkpoints = append(s.checkpoints, position)

@@ -15,6 +15,9 @@ import (
 // lookahead bounds the text that is searched to see whether a value has ended.
 const lookahead = 120
 
+// strayMarks may have slipped in between a key and its sign.
+const strayMarks = " \t\r\n,;()'\"`‘’“”"
+
 const nextKey = `['"]?[\w.-]+['"]?\s*(=|:[\s'"])`
 
 var (
@@ -22,26 +25,11 @@ var (
 	afterAnyValue = regexp.MustCompile(`^(,\s+` + nextKey + `|\)\s*;(\s|$)|[,)][ \t]*([\r\n]|$))`)
 	// afterLiteral matches what may follow a literal that closed where it should.
 	afterLiteral = regexp.MustCompile(`^(\s*[,;)}\]]*(\s|$)|\s*,\s*` + nextKey + `)`)
+	// nextOption finds where the next option or statement starts.
+	nextOption = regexp.MustCompile(`[,\s]` + nextKey + `|,\s*[\w.]+\s+'|\)\s*;\s`)
 	// onlyVariable matches a value that shows nothing but a variable's name.
 	onlyVariable = regexp.MustCompile(`^'?\$\{[\w.-]+\}'?$`)
 )
-
-// findSecrets returns what an excerpt must not show, in order and without overlaps.
-func findSecrets(text string, expressions []span) []span {
-	found := slices.Concat(secretValues(text, expressions), urlSecrets(text))
-	slices.SortFunc(found, func(a, b span) int { return cmp.Compare(a.start, b.start) })
-	var merged []span
-	for _, s := range found {
-		switch last := len(merged) - 1; {
-		case s.start >= s.end, onlyVariable.MatchString(text[s.start:s.end]):
-		case last >= 0 && s.start <= merged[last].end:
-			merged[last].end = max(merged[last].end, s.end)
-		default:
-			merged = append(merged, s)
-		}
-	}
-	return merged
-}
 
 // secretValues finds the values of keys that look secret.
 func secretValues(text string, expressions []span) []span {
@@ -49,55 +37,70 @@ func secretValues(text string, expressions []span) []span {
 	for at := 0; at < len(text); {
 		key := span{at, runEnd(text, at, isKeyByte)}
 		at = max(key.end, at+1)
-		if key.start == key.end || !secret.IsSecretKey(text[key.start:key.end]) {
+		if key.start == key.end {
 			continue
 		}
 		for len(expressions) > 0 && expressions[0].end <= key.start {
 			expressions = expressions[1:]
 		}
-		value := valueOf(text, key, len(expressions) > 0 && expressions[0].start <= key.start)
-		found, at = append(found, value), max(at, value.end)
+		start, end := valueAfter(text, key, len(expressions) > 0 && expressions[0].start <= key.start)
+		if end != nil && secret.IsSecretKey(text[key.start:key.end]) {
+			at = end(text, start)
+			found = append(found, span{start, at})
+		}
 	}
 	return found
 }
 
-// valueOf finds the value after a key. The span is empty if there is none. In
-// an expression the key may be a column, so only key = 'string' counts.
-func valueOf(text string, key span, inExpression bool) span {
+// valueAfter returns where a key's value starts, and how to find its end, or
+// nil if it has none. In an expression only key = 'string' counts, since the
+// key may be a column.
+func valueAfter(text string, key span, inExpression bool) (start int, end func(text string, start int) int) {
 	at := key.end
 	if strings.HasSuffix(text[:key.start], "${") {
-		if !strings.HasPrefix(text[at:], ":") {
-			return span{}
+		if strings.HasPrefix(text[at:], ":") {
+			return at + 1, defaultEnd
 		}
-		return span{at + 1, runEnd(text, at, func(b byte) bool { return b != '}' && b != '\n' })}
+		return 0, nil
 	}
 	if key.start > 0 && at < len(text) && isQuote(text[at]) && text[at] == text[key.start-1] {
 		at++
 	}
-	signs := runEnd(text, at, func(b byte) bool { return strings.IndexByte(" \t\r\n=:>", b) >= 0 })
-	assigned := strings.ContainsAny(text[at:signs], "=:")
-	switch {
-	case signs == len(text):
-		return span{}
-	case inExpression && (!assigned || text[signs] != '\''):
-		return span{}
-	case inExpression:
-		return span{signs, scan(text, signs).end()}
-	case !assigned && (strings.IndexByte(",;)]}", text[signs]) >= 0 || signs == at && !isQuote(text[at])):
-		return span{}
+	if sign := len(text) - len(strings.TrimLeft(text[at:], strayMarks)); !inExpression && signAt(text, sign) {
+		at = sign
 	}
-	return span{signs, valueEnd(text, signs)}
+	start = runEnd(text, at, func(b byte) bool { return strings.IndexByte(" \t\r\n=:>", b) >= 0 })
+	assigned := strings.ContainsAny(text[at:start], "=:")
+	switch {
+	case start == len(text):
+	case inExpression:
+		if assigned && text[start] == '\'' {
+			return start, tokenEnd
+		}
+	case assigned, isQuote(text[start]), start > at && strings.IndexByte(",;)]}", text[start]) < 0:
+		return start, valueEnd
+	}
+	return 0, nil
 }
+
+func signAt(text string, at int) bool { return at < len(text) && (text[at] == '=' || text[at] == ':') }
+
+func defaultEnd(text string, start int) int {
+	return runEnd(text, start, func(b byte) bool { return b != '}' && b != '\n' })
+}
+
+func tokenEnd(text string, start int) int { return scan(text, start).end() }
 
 // valueEnd finds where a value ends for certain.
 func valueEnd(text string, start int) int {
 	t := scan(text, start)
-	for t.is("=", ":", "TO") { // a comment came between the key and its sign
+	for t.is("=", ":", "TO", ";", ",", ")") { // a comment or a stray mark comes before the value
 		t = scan(text, t.end())
 	}
 	closed := t.kind == quotedString || t.kind == quotedName || t.kind == variable || t.is("[", "{")
 	end := bracketsEnd(text, t)
-	if closed && afterLiteral.MatchString(window(text, end)) && !hasStrayQuote(window(text, end)) {
+	// A further quote shows that the literal closed too early, as in 'it' s'.
+	if rest := window(text, end); closed && afterLiteral.MatchString(rest) && !strings.Contains(untilNextOption(rest), "'") {
 		return end
 	}
 	for ; end < len(text) && text[end] != '\n'; end++ {
@@ -108,16 +111,14 @@ func valueEnd(text string, start int) int {
 	return end
 }
 
-// hasStrayQuote sees in the rest of a line that a literal has closed too early, as in 'it' s'.
-func hasStrayQuote(rest string) bool {
-	line := rest[:lineEnd(rest, 0)]
-	if next := nextOption.FindStringIndex(line); next != nil {
-		line = line[:next[0]]
+// untilNextOption returns the start of s that still belongs to the option before it.
+func untilNextOption(s string) string {
+	s = s[:lineEnd(s, 0)]
+	if next := nextOption.FindStringIndex(s); next != nil {
+		return s[:next[0]]
 	}
-	return strings.Contains(line, "'")
+	return s
 }
-
-var nextOption = regexp.MustCompile(`[,\s]` + nextKey + `|\)\s*;\s`)
 
 // bracketsEnd returns the end of t, or of the list or map that t opens.
 func bracketsEnd(text string, t token) int {
@@ -133,52 +134,56 @@ func bracketsEnd(text string, t token) int {
 	}
 }
 
-// urlSecrets finds what MaskURLs would change. Each URL is taken to run to the
-// next one or the end of its line, since a password may hold spaces and quotes.
-func urlSecrets(text string) []span {
+// urlSecrets finds what secret.MaskURLs hides in a part of text.
+func urlSecrets(text string, part span) []span {
+	kept := strings.Split(secret.MaskURLs(text[part.start:part.end]), secret.Mask)
 	var found []span
-	for at := 0; ; {
-		i := strings.Index(text[at:], "://")
-		if i < 0 {
-			return found
+	at := part.start + len(kept[0])
+	for i, piece := range kept[1:] {
+		hidden := strings.Index(text[at:part.end], piece)
+		if i == len(kept)-2 {
+			hidden = part.end - at - len(piece)
 		}
-		at += i + len("://")
-		rest := text[at:]
-		if next := strings.Index(rest, "://"); next >= 0 {
-			rest = rest[:next]
+		if hidden < 0 {
+			return append(found, span{at, part.end})
 		}
-		rest = rest[:lineEnd(rest, 0)]
-		for _, changed := range []span{difference(rest, strings.TrimPrefix(secret.MaskURLs("x://"+rest), "x://")), userPassword(rest)} {
-			found = append(found, span{at + changed.start, at + changed.end})
-		}
+		found = append(found, span{at, passwordEnd(text[:part.end], at+hidden)})
+		at += hidden + len(piece)
 	}
+	return found
 }
 
-// userPassword finds the password in user:password@host, even if a quote or a
-// space in it ends the URL for any stricter reader.
-func userPassword(url string) span {
-	colon := strings.IndexAny(url, ":/'")
-	if colon < 0 || url[colon] != ':' {
-		return span{}
+// passwordEnd goes on to a URL's last @, in case a quote in the password has
+// made the URL seem to end before that.
+func passwordEnd(text string, end int) int {
+	rest, _, _ := strings.Cut(untilNextOption(window(text, end)), "://")
+	if !strings.HasPrefix(rest, "@") {
+		return end
 	}
-	if end := urlEnd.FindStringIndex(url); end != nil && strings.Contains(url[:end[0]], "@") {
-		url = url[:end[0]]
-	}
-	return span{colon + 1, max(0, strings.LastIndexByte(url, '@'))}
+	return end + strings.LastIndexByte(rest, '@')
 }
 
-var urlEnd = regexp.MustCompile(`'\s*(,\s*` + nextKey + `|\)\s*;)`)
-
-// difference returns the part of original that lies between all that changed shares with it at each end.
-func difference(original, changed string) span {
-	shorter, prefix, suffix := min(len(original), len(changed)), 0, 0
-	for prefix < shorter && original[prefix] == changed[prefix] {
-		prefix++
+// secretsIn returns what must not be shown of a part of a line, in order and
+// without overlaps.
+func (s *script) secretsIn(part span) []span {
+	found := urlSecrets(s.text, part)
+	for _, value := range s.secretValues() {
+		if value.start < part.end && part.start < value.end {
+			found = append(found, span{max(value.start, part.start), min(value.end, part.end)})
+		}
 	}
-	for prefix+suffix < shorter && original[len(original)-1-suffix] == changed[len(changed)-1-suffix] {
-		suffix++
+	slices.SortFunc(found, func(a, b span) int { return cmp.Compare(a.start, b.start) })
+	var merged []span
+	for _, next := range found {
+		switch last := len(merged) - 1; {
+		case next.start >= next.end, onlyVariable.MatchString(s.text[next.start:next.end]):
+		case last >= 0 && next.start <= merged[last].end:
+			merged[last].end = max(merged[last].end, next.end)
+		default:
+			merged = append(merged, next)
+		}
 	}
-	return span{prefix, len(original) - suffix}
+	return merged
 }
 
 func window(text string, at int) string { return text[at:min(at+lookahead, len(text))] }
