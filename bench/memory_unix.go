@@ -1,0 +1,18 @@
+//go:build unix
+
+package main
+
+import (
+	"os"
+	"runtime"
+	"syscall"
+)
+
+// peakMemory returns the most resident memory that a process had, in bytes.
+func peakMemory(state *os.ProcessState) int64 {
+	peak := state.SysUsage().(*syscall.Rusage).Maxrss
+	if runtime.GOOS == "darwin" {
+		return peak
+	}
+	return peak << 10
+}

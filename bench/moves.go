@@ -1,0 +1,142 @@
+package main
+
+import (
+	"fmt"
+	"runtime"
+
+	"github.com/stsql/stsql/sql"
+)
+
+// move is one job that several contestants do.
+type move struct {
+	id, title string
+	data      dataset
+	from      source
+	to        target
+	// stsql is the script with which stsql does it.
+	stsql func(j job) string
+	peers []contestant
+}
+
+// contestant is one way to do a move. Its pipelines run side by side.
+type contestant struct {
+	name      string
+	pipelines func(j job) []pipeline
+	// floor marks one that only reads, and so has no output to check.
+	floor bool
+}
+
+var moves = []move{
+	{
+		id: "postgres-parquet", title: "PostgreSQL to Parquet", data: lineitem, from: fromPostgres, to: parquetFile{},
+		stsql: func(j job) string {
+			return declare("SOURCE s", j.sourceURL(), j) + "INSERT OVERWRITE " + sql.QuoteString(j.parquet()) + " SELECT * FROM s"
+		},
+		peers: []contestant{
+			{name: "Floor: parallel binary COPYs, thrown away", pipelines: discardedCopies, floor: true},
+			{name: "ConnectorX + pyarrow", pipelines: connectorX},
+		},
+	},
+	{
+		id: "csv-parquet", title: "CSV to Parquet", data: lineitem, from: fromCSV, to: parquetFile{},
+		stsql: stsqlToParquet("csv"),
+		peers: []contestant{duckDBToParquet("csv")},
+	},
+	{
+		id: "jsonl-parquet", title: "JSON Lines to Parquet", data: lineitem, from: fromJSONLines, to: parquetFile{},
+		stsql: stsqlToParquet("jsonl"),
+		peers: []contestant{duckDBToParquet("jsonl")},
+	},
+	{
+		id: "csv-postgres", title: "CSV to PostgreSQL", data: lineitem, from: fromCSV, to: postgresTable{},
+		stsql: func(j job) string {
+			return declare("SINK t", j.targetURL(), j) + "INSERT INTO t SELECT * FROM " + sql.QuoteString(j.file("csv"))
+		},
+		peers: []contestant{
+			{name: "`psql \\copy`", pipelines: func(j job) []pipeline { return []pipeline{{j.copyCSV(j.targetURL())}} }},
+		},
+	},
+	{
+		id: "postgres-postgres", title: "PostgreSQL to PostgreSQL", data: lineitem, from: fromPostgres, to: postgresTable{},
+		stsql: func(j job) string {
+			return declare("SOURCE s", j.sourceURL(), j) + declare("SINK t", j.targetURL(), j) + "INSERT INTO t SELECT * FROM s"
+		},
+		peers: []contestant{
+			{name: "`pg_dump` piped to `psql`", pipelines: dumpAndRestore},
+			{name: "One binary COPY pipe", pipelines: binaryPipes(1)},
+			{name: "Parallel binary COPY pipes, not atomic", pipelines: binaryPipes(runtime.NumCPU())},
+		},
+	},
+}
+
+func (m move) contestants(peersOnly bool) []contestant {
+	if peersOnly {
+		return m.peers
+	}
+	stsql := contestant{name: "stsql", pipelines: func(j job) []pipeline { return []pipeline{{{j.stsql, "-c", m.stsql(j)}}} }}
+	return append([]contestant{stsql}, m.peers...)
+}
+
+func declare(object, url string, j job) string {
+	return fmt.Sprintf("CREATE %s WITH (connector = 'postgres', url = %s, table = %s); ", object, sql.QuoteString(url), sql.QuoteString(j.data.name))
+}
+
+func stsqlToParquet(extension string) func(job) string {
+	return func(j job) string {
+		return fmt.Sprintf("INSERT OVERWRITE %s SELECT * FROM %s", sql.QuoteString(j.parquet()), sql.QuoteString(j.file(extension)))
+	}
+}
+
+func duckDBToParquet(extension string) contestant {
+	return contestant{name: "DuckDB command line", pipelines: func(j job) []pipeline {
+		return []pipeline{{j.duckDB(fmt.Sprintf("COPY (FROM %s) TO %s", sql.QuoteString(j.file(extension)), sql.QuoteString(j.parquet())))}}
+	}}
+}
+
+const connectorXScript = `
+import sys, connectorx, pyarrow.parquet
+url, table, column, parts, out = sys.argv[1:]
+rows = connectorx.read_sql(url, "SELECT * FROM " + table, partition_on=column, partition_num=int(parts), return_type="arrow")
+pyarrow.parquet.write_table(rows, out)
+`
+
+func connectorX(j job) []pipeline {
+	return []pipeline{{{j.python, "-c", connectorXScript, j.sourceURL(), j.data.name, j.data.splitColumn, fmt.Sprint(runtime.NumCPU()), j.parquet()}}}
+}
+
+func discardedCopies(j job) []pipeline {
+	var pipelines []pipeline
+	for _, read := range binaryCopies(j, runtime.NumCPU()) {
+		pipelines = append(pipelines, pipeline{read})
+	}
+	return pipelines
+}
+
+func binaryPipes(count int) func(job) []pipeline {
+	return func(j job) []pipeline {
+		var pipelines []pipeline
+		for _, read := range binaryCopies(j, count) {
+			pipelines = append(pipelines, pipeline{read, j.psql(j.targetURL(), "COPY "+j.data.name+" FROM STDIN (FORMAT binary)")})
+		}
+		return pipelines
+	}
+}
+
+// binaryCopies reads the source table in equal ranges of pages.
+func binaryCopies(j job, count int) []command {
+	if count == 1 {
+		return []command{j.psql(j.sourceURL(), "COPY "+j.data.name+" TO STDOUT (FORMAT binary)")}
+	}
+	var commands []command
+	pages := j.pages[j.data.name]
+	for i := range count {
+		commands = append(commands, j.psql(j.sourceURL(), fmt.Sprintf(
+			"COPY (SELECT * FROM %s WHERE ctid >= '(%d,0)' AND ctid < '(%d,0)') TO STDOUT (FORMAT binary)",
+			j.data.name, pages*i/count, pages*(i+1)/count)))
+	}
+	return commands
+}
+
+func dumpAndRestore(j job) []pipeline {
+	return []pipeline{{{j.server.Program("pg_dump"), "--data-only", "--table", j.data.name, j.sourceURL()}, j.psql(j.targetURL())}}
+}
