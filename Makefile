@@ -1,0 +1,36 @@
+# Programs that the tests, the linter and the benchmark need are installed here.
+STSQL_TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/stsql
+export STSQL_TOOLS
+
+RACE_PACKAGES := . ./exec/... ./internal/duck/... ./sources/... ./sinks/...
+
+.PHONY: build test race lint vet docs bench test-tools
+
+build:
+	go build -o bin/stsql ./cmd/stsql
+
+test: test-tools
+	STSQL_REQUIRE_SERVERS=1 go test ./...
+
+race: test-tools
+	STSQL_REQUIRE_SERVERS=1 go test -race $(RACE_PACKAGES)
+
+lint:
+	scripts/install-tools lint
+	"$(STSQL_TOOLS)/lint/bin/golangci-lint" run ./...
+
+vet:
+	go build ./...
+	go vet ./...
+	go mod tidy -diff
+
+docs:
+	go test ./internal/manual -update
+
+# For example: make bench BENCH_FLAGS='-scale 0.1 -moves csv-parquet'
+bench:
+	@scripts/install-tools postgres peers
+	@go run ./bench $(BENCH_FLAGS)
+
+test-tools:
+	scripts/install-tools postgres readers
