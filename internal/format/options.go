@@ -145,6 +145,3 @@ func isBareField(cfg options.Config, value string) error {
 	}
 	return nil
 }
-
-// Fold returns the form in which names are equal that differ only in case and padding.
-func Fold(name string) string { return strings.ToLower(strings.TrimSpace(name)) }

@@ -55,26 +55,3 @@ func (h header) renamings() []string {
 	}
 	return notes
 }
-
-// match returns the position in the file of each wanted name, or -1. A name matches the first
-// column that is written just so or, failing that, the one named alike ignoring case and padding.
-// exact is false where wanted names are already those of a header.
-func (h header) match(wanted []string, exact bool) []int {
-	byWritten, byFolded := map[string]int{}, map[string]int{}
-	for i := len(h.names) - 1; i >= 0; i-- {
-		byWritten[h.written[i]], byFolded[format.Fold(h.names[i])] = i, i
-	}
-	positions, used := make([]int, len(wanted)), make([]bool, len(h.names))
-	for i, name := range wanted {
-		positions[i] = -1
-		if position, ok := byWritten[name]; ok && exact {
-			positions[i], used[position] = position, true
-		}
-	}
-	for i, name := range wanted {
-		if position, ok := byFolded[format.Fold(name)]; ok && positions[i] < 0 && !used[position] {
-			positions[i], used[position] = position, true
-		}
-	}
-	return positions
-}

@@ -1,0 +1,124 @@
+package csv
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/stsql/stsql/internal/column"
+	"github.com/stsql/stsql/internal/format"
+	"github.com/stsql/stsql/internal/textual"
+	"github.com/stsql/stsql/sources"
+	"github.com/stsql/stsql/typemap"
+)
+
+func (r *Records) isNull(f field, text []byte) bool { return !f.quoted && string(text) == r.Null }
+
+// Observer implements format.Records.
+func (r *Records) Observer(table *format.Guess) (func() error, error) {
+	guesses := make([]*format.Guess, len(r.header.names))
+	for i, name := range r.header.names {
+		guesses[i], _ = table.Field([]byte(format.Fold(name)), []byte(name))
+	}
+	return func() error {
+		for i, f := range r.fields {
+			if text := r.text(r.record, f); !r.isNull(f, text) {
+				guesses[i].AddField(text)
+			}
+		}
+		return nil
+	}, nil
+}
+
+// Match returns the position in the file of each declared column, or -1.
+// It fails if a file that is not empty has none of them.
+func (r *Records) Match(declared typemap.Schema) ([]int, error) {
+	width := len(r.header.names)
+	if r.Header || width == 0 {
+		positions := format.MatchNames(declared.Names(), r.header.written, r.header.names)
+		if width > 0 && slices.Max(positions) < 0 {
+			return nil, r.Lacks(declared, 0)
+		}
+		return positions, nil
+	}
+	if width != len(declared.Columns) {
+		return nil, r.in.Fail(r.in.Line(), fmt.Errorf("the first row has %d fields when split at %s, but %d columns are declared; "+
+			"with no header, declare one for each field", width, Spell(r.Delimiter), len(declared.Columns)))
+	}
+	positions := make([]int, width)
+	for i := range positions {
+		positions[i] = i
+	}
+	return positions, nil
+}
+
+// Lacks returns the error for a declared column that the header does not have.
+func (r *Records) Lacks(declared typemap.Schema, position int) error {
+	return r.in.Fail(r.line, fmt.Errorf("the header has no column %q (declared: %s; in the file: %s); "+
+		"correct the name, or set header = false if this line is a row",
+		declared.Columns[position].Name, format.List(declared.Names()), format.List(r.header.names)))
+}
+
+func (r *Records) positions(table format.Table) ([]int, error) {
+	if table.Guess == nil {
+		return r.Match(table.Schema)
+	}
+	positions := format.MatchNames(table.Schema.Names(), nil, r.header.names)
+	known := make([]bool, len(r.header.names))
+	for _, position := range positions {
+		if position >= 0 {
+			known[position] = true
+		}
+	}
+	if added := slices.Index(known, false); added >= 0 {
+		return nil, r.in.Fail(max(r.line, 1), fmt.Errorf("the column %q is new: %w", r.header.names[added], sources.ErrSampleTooSmall))
+	}
+	return positions, nil
+}
+
+// decoder takes one field of each record to a builder.
+type decoder struct {
+	position int
+	builder  *column.Builder
+	parse    textual.Parser
+	// holdsEmpty says that the type has an empty value. In any other, an empty field is NULL.
+	holdsEmpty bool
+	name       string
+}
+
+// Decoder implements format.Records.
+func (r *Records) Decoder(target format.Target) (func() error, error) {
+	positions, err := r.positions(target.Table)
+	if err != nil {
+		return nil, err
+	}
+	decoders := make([]decoder, len(target.Columns))
+	for i, wanted := range target.Columns {
+		c := target.Schema.Columns[wanted]
+		decoders[i] = decoder{
+			position: positions[wanted], builder: target.Builders[i], parse: format.NewParser(c.Type, target.Zone), name: c.Name,
+			holdsEmpty: c.Type.Kind == typemap.String && !c.Type.Numeric || c.Type.Kind == typemap.Bytes,
+		}
+		if target.Sampled {
+			decoders[i].parse = format.NewSampledParser(target.Guess.Fields[wanted].Guess.Evidence, (*format.Evidence).AddField)
+		}
+	}
+	return func() error { return r.decode(decoders) }, nil
+}
+
+func (r *Records) decode(decoders []decoder) error {
+	record, fields := r.record, r.fields
+	for i := range decoders {
+		d := &decoders[i]
+		if d.position < 0 {
+			d.builder.AppendNull()
+			continue
+		}
+		f := fields[d.position]
+		if text := r.text(record, f); r.isNull(f, text) || len(text) == 0 && !d.holdsEmpty {
+			d.builder.AppendNull()
+		} else if err := d.parse(d.builder, text); err != nil {
+			return format.Blame(err, r.in.Place(r.line), d.name)
+		}
+	}
+	return nil
+}

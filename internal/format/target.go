@@ -1,0 +1,122 @@
+package format
+
+import (
+	"errors"
+	"time"
+
+	"github.com/stsql/stsql/internal/column"
+	"github.com/stsql/stsql/internal/textual"
+	"github.com/stsql/stsql/sources"
+	"github.com/stsql/stsql/typemap"
+)
+
+// Records is a cursor on the rows of a text file.
+type Records interface {
+	// Next moves to the next row, or returns io.EOF.
+	Next() error
+	// Line returns the number of the line on which the row starts.
+	Line() int64
+	// Observer returns a function that adds the current row to the guess of a table.
+	Observer(table *Guess) (func() error, error)
+	// Decoder returns a function that appends the current row to the target's builders.
+	Decoder(target Target) (func() error, error)
+}
+
+// Table is the columns that text files are read as.
+type Table struct {
+	Schema typemap.Schema
+	// Guess is what gave the schema, or nil if it was declared.
+	Guess *Guess
+	// Sampled says that Guess has not seen every row.
+	Sampled bool
+}
+
+// Target is where a decoder puts the columns that are requested.
+type Target struct {
+	Table
+	// Columns are positions in the schema, one for each of Builders.
+	Columns  []int
+	Builders []*column.Builder
+	Zone     *time.Location
+}
+
+// Blame adds the place and the column to an error about a value.
+func Blame(err error, place, column string) error {
+	if value, ok := errors.AsType[*typemap.ValueError](err); ok {
+		value.Origin, value.Column = place, column
+	}
+	return err
+}
+
+// misfit is a value that would have changed a sampled schema.
+type misfit struct{ *typemap.ValueError }
+
+func (m misfit) Unwrap() []error { return []error{m.ValueError, sources.ErrSampleTooSmall} }
+
+// Misfit returns the error for a value that a column would not have been given type t for.
+func Misfit(value []byte, t typemap.Type) error {
+	return misfit{&typemap.ValueError{
+		Value: string(value), Reason: "does not suit " + t.String() + ", which was guessed from the first rows", Fix: "declare the columns",
+	}}
+}
+
+// NewParser is textual.NewParser for text that is known to be UTF-8.
+func NewParser(t typemap.Type, zone *time.Location) textual.Parser {
+	if !t.Equal(typemap.Of(typemap.String)) {
+		return textual.NewParser(t, zone)
+	}
+	return func(b *column.Builder, value []byte) error {
+		b.AppendBytes(value)
+		return nil
+	}
+}
+
+// NewSampledParser returns a parser of scalars of the evidence's type, which refuses a value
+// that add shows would have given another type. It is for one goroutine.
+func NewSampledParser(evidence Evidence, add func(*Evidence, []byte)) textual.Parser {
+	t := evidence.scalarType()
+	parse := NewParser(t, nil)
+	if evidence.Traits&text != 0 {
+		return parse
+	}
+	return withShortcut(t, parse, func(b *column.Builder, value []byte) error {
+		before := evidence
+		if add(&evidence, value); evidence != before && !evidence.scalarType().Equal(t) {
+			return Misfit(value, t)
+		}
+		return parse(b, value)
+	})
+}
+
+// withShortcut takes the usual values of the commonest types without weighing them as evidence.
+func withShortcut(t typemap.Type, parse, weigh textual.Parser) textual.Parser {
+	switch t.Kind {
+	case typemap.Int64:
+		return func(b *column.Builder, value []byte) error {
+			if n, ok := textual.ScanInt(value); ok && (value[0] > '0' || len(value) == 1 || value[0] == '-' && value[1] > '0') {
+				column.Append(b, n)
+				return nil
+			}
+			return weigh(b, value)
+		}
+	case typemap.Decimal:
+		whole, scale := t.Precision-t.Scale, t.Scale
+		return func(b *column.Builder, value []byte) error {
+			n, ok := textual.ScanNumber(value)
+			if ok && isPlain(&n) && !n.HasExponent && len(n.Whole) <= whole && len(n.Fraction) <= scale {
+				return parse(b, value)
+			}
+			return weigh(b, value)
+		}
+	case typemap.Date:
+		return func(b *column.Builder, value []byte) error {
+			if days, ok := textual.ScanDate(value); ok && len(value) == isoDate {
+				column.Append(b, days)
+				return nil
+			}
+			return weigh(b, value)
+		}
+	default:
+		return weigh
+	}
+}

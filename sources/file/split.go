@@ -1,0 +1,78 @@
+package file
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/gob"
+	"fmt"
+	"iter"
+
+	"github.com/stsql/stsql/internal/format"
+	"github.com/stsql/stsql/sources"
+)
+
+// openingCost is what opening a file counts for, in bytes of data.
+const openingCost = 16 << 10
+
+// split is encoded with gob, since JSON would change a path that is not UTF-8.
+type split struct {
+	Table   format.Table
+	Columns []int
+	Limit   int64
+	Pieces  []piece
+}
+
+// piece is a file or a part of one.
+type piece struct {
+	File entry
+	// A part of a text file is the bytes from Start to End, the first of which is on Line.
+	// With no End, the piece is the whole file.
+	Start, End, Line int64
+	// RowGroups are those of a Parquet file, and Positions say where it has each of the table's columns, or -1.
+	RowGroups, Positions []int
+	// weight is about how many bytes of data the piece holds.
+	weight int64
+}
+
+func (s split) encode(pieces []piece) (sources.Split, error) {
+	s.Pieces = pieces
+	var encoded bytes.Buffer
+	err := gob.NewEncoder(&encoded).Encode(s)
+	return encoded.Bytes(), err
+}
+
+func decodeSplit(encoded sources.Split) (s split, err error) {
+	if err := gob.NewDecoder(bytes.NewReader(encoded)).Decode(&s); err != nil {
+		// The cause may be io.EOF, which must not pass for the end of the rows.
+		return split{}, fmt.Errorf("the split is not one of a file source: %s", err.Error())
+	}
+	return s, nil
+}
+
+// group joins neighbouring pieces while they weigh no more than size in all.
+func group(ctx context.Context, pieces iter.Seq2[piece, error], size int64) iter.Seq2[[]piece, error] {
+	return func(yield func([]piece, error) bool) {
+		var pending []piece
+		var weight int64
+		flush := func() bool {
+			full := pending
+			pending, weight = nil, 0
+			return len(full) == 0 || yield(full, nil)
+		}
+		for next, err := range pieces {
+			if err = cmp.Or(err, ctx.Err()); err != nil {
+				yield(nil, err)
+				return
+			}
+			if weight+next.weight > size && !flush() {
+				return
+			}
+			pending, weight = append(pending, next), weight+next.weight+openingCost
+			if weight >= size && !flush() {
+				return
+			}
+		}
+		flush()
+	}
+}
