@@ -50,7 +50,7 @@ func (b *buffer) free(mem memory.Allocator) {
 	if b.bytes != nil {
 		mem.Free(b.bytes)
 	}
-	*b = buffer{lastUsed: b.used}
+	*b = buffer{lastUsed: b.lastUsed}
 }
 
 func view[T Fixed](bytes []byte) []T {
