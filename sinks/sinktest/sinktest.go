@@ -1,0 +1,89 @@
+// Package sinktest checks that a sink connector keeps the contract of package sinks.
+package sinktest
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/stsql/stsql/internal/fixture/kit"
+	"github.com/stsql/stsql/options"
+	"github.com/stsql/stsql/sinks"
+	"github.com/stsql/stsql/typemap"
+)
+
+// Harness is how the kit reaches a connector and its system. The first four fields are required.
+type Harness struct {
+	Connector sinks.Connector
+	// Fresh returns the options of a target that does not exist yet.
+	Fresh func(t testing.TB) options.Config
+	// Read returns what another user of the system sees in the target, even during a load,
+	// or nil if it does not exist. planned is the schema that the sink last planned to create it with.
+	Read func(t testing.TB, cfg options.Config, planned typemap.Schema) *Contents
+	// Leftovers names the temporary files, staging tables and the like that loads of the target left.
+	Leftovers func(t testing.TB, cfg options.Config) []string
+
+	// RefusesType reports the types that the system cannot hold. Their load must fail.
+	RefusesType func(typemap.Type) bool
+	// RefusesValue reports the values, given as stsql prints them in UTC, that the system cannot
+	// hold. Their load must fail.
+	RefusesValue func(t typemap.Type, value string) bool
+	// RefusesAppend says that a target which exists can only be overwritten. An append must fail.
+	RefusesAppend bool
+	// OneNull says that the system spells SQL's NULL and the JSON value null alike.
+	OneNull bool
+}
+
+// Contents are the rows of a target, in order if it has one.
+type Contents struct {
+	// Schema may have other types than were written: values are compared after a checked conversion back.
+	Schema typemap.Schema
+	// Batches are in the Arrow form of Schema. The kit releases them.
+	Batches []arrow.RecordBatch
+}
+
+// Run runs every check as a subtest. Each also fails on a leftover or a leaked goroutine or
+// Arrow buffer, so no other test may run in parallel with it.
+func Run(t *testing.T, h Harness) {
+	if h.Fresh == nil || h.Read == nil || h.Leftovers == nil || h.Connector.Open == nil {
+		t.Fatal("the harness needs Fresh, Read, Leftovers, and a Connector with Open")
+	}
+	kit.Run(t, h.checks())
+}
+
+func (h Harness) checks() []kit.Check {
+	checks := []kit.Check{
+		{Name: "declaration", Run: h.declaration},
+		{Name: "all types at once", Run: h.allTypes},
+		{Name: "columns by name", Run: h.columnsByName},
+		{Name: "loads in turn", Run: h.loadsInTurn},
+	}
+	if h.RefusesAppend {
+		checks = append(checks, kit.Check{Name: "append is refused", Run: h.appendIsRefused})
+	}
+	for _, start := range situations {
+		if start.mode == sinks.Append && start.exists && h.RefusesAppend {
+			continue
+		}
+		for _, scenario := range scenarios {
+			checks = append(checks, kit.Check{Name: start.name + " " + scenario.name, Run: func(e *kit.Env) {
+				scenario.run(h.arrange(e, start))
+			}})
+		}
+	}
+	for _, edges := range h.edges() {
+		checks = append(checks, kit.Check{Name: "round trip " + edges.Name, Run: func(e *kit.Env) { h.roundTrip(e, edges) }})
+	}
+	return checks
+}
+
+func (h Harness) edges() []kit.Edges {
+	all := kit.AllEdges(h.RefusesType, h.RefusesValue)
+	for i, edges := range all {
+		if h.OneNull && edges.Type.Kind == typemap.JSON {
+			all[i].Values = slices.DeleteFunc(edges.Values, func(value string) bool { return value == "null" })
+		}
+	}
+	return all
+}
