@@ -1,0 +1,126 @@
+package postgres
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/stsql/stsql/internal/postgres/types"
+)
+
+// Type is a type of one database.
+type Type struct {
+	// SQL is the server's own spelling, with the schema unless the type is built in.
+	SQL  string
+	Wire types.Type
+	// RejectsNull says that it is a NOT NULL domain.
+	RejectsNull bool
+}
+
+type typeEntry struct {
+	OID uint32
+	// Base and BaseModifier are set for a domain, and Element for an array.
+	Base         uint32
+	BaseModifier int32
+	Element      uint32
+	Composite    bool
+	NotNull      bool
+}
+
+// resolveTypes completes columns of which only Wire.OID and Wire.Modifier are set, as declared.
+func (c *Conn) resolveTypes(ctx context.Context, columns []Column) error {
+	oids, modifiers := make([]uint32, len(columns)), make([]int32, len(columns))
+	for i, column := range columns {
+		oids[i], modifiers[i] = column.Wire.OID, column.Wire.Modifier
+	}
+	catalog, err := c.typeCatalog(ctx, oids)
+	if err != nil {
+		return err
+	}
+	// format_type leaves out a schema that is on the search path, which another database may not share.
+	names, err := Values[string](ctx, c, `
+		SELECT CASE WHEN n.nspname <> 'pg_catalog' AND pg_type_is_visible(CASE WHEN t.typinput = 'array_in'::regproc THEN t.typelem ELSE t.oid END)
+		            THEN quote_ident(n.nspname) || '.' ELSE '' END || format_type(t.oid, wanted.modifier)
+		FROM ROWS FROM (unnest($1::oid[]), unnest($2::int4[])) WITH ORDINALITY AS wanted(oid, modifier, position)
+		JOIN pg_type t ON t.oid = wanted.oid JOIN pg_namespace n ON n.oid = t.typnamespace
+		ORDER BY wanted.position`, oids, modifiers)
+	if err != nil {
+		return err
+	}
+	if len(names) != len(columns) {
+		return errors.New("the type of a column changed while it was being read; run the statement again")
+	}
+	for i := range columns {
+		columns[i].Type = Type{SQL: names[i], Wire: catalog.wire(oids[i], modifiers[i]), RejectsNull: catalog[oids[i]].NotNull}
+	}
+	return nil
+}
+
+type typeCatalog map[uint32]typeEntry
+
+// typeCatalog reads these types and those that they are made of.
+func (c *Conn) typeCatalog(ctx context.Context, oids []uint32) (typeCatalog, error) {
+	entries, err := Structs[typeEntry](ctx, c, `
+		WITH RECURSIVE wanted(oid) AS (
+			SELECT unnest($1::oid[])
+			UNION SELECT unnest(ARRAY[t.typbasetype, t.typelem]) FROM wanted JOIN pg_type t USING (oid))
+		SELECT oid, typbasetype, typtypmod, CASE WHEN typinput = 'array_in'::regproc THEN typelem ELSE 0::oid END,
+		       typtype = 'c' OR oid = 'record'::regtype, typnotnull
+		FROM pg_type WHERE oid = ANY (ARRAY(SELECT oid FROM wanted))`, oids)
+	catalog := make(typeCatalog, len(entries))
+	for _, entry := range entries {
+		catalog[entry.OID] = entry
+	}
+	return catalog, err
+}
+
+func (catalog typeCatalog) wire(oid uint32, modifier int32) types.Type {
+	entry := catalog[oid]
+	if entry.Base != 0 {
+		return catalog.wire(entry.Base, entry.BaseModifier)
+	}
+	wire := types.Type{OID: oid, Modifier: modifier, Composite: entry.Composite}
+	if entry.Element != 0 {
+		if element := catalog.wire(entry.Element, modifier); !element.AsText() && element.Element == nil {
+			wire.Element, wire.ElementOID = &element, entry.Element
+		}
+	}
+	return wire
+}
+
+// FindType looks up a type that a column can have. The name may be any text. It needs a transaction.
+func (c *Conn) FindType(ctx context.Context, name string) (found Type, ok bool, err error) {
+	if !IsText(name) {
+		return Type{}, false, nil
+	}
+	err = c.Try(ctx, func() (err error) {
+		found, ok, err = c.findType(ctx, name)
+		return err
+	})
+	if _, refused := errors.AsType[ServerError](err); refused && !c.Closed() {
+		return Type{}, false, nil
+	}
+	return found, ok, err
+}
+
+func (c *Conn) findType(ctx context.Context, name string) (Type, bool, error) {
+	oids, err := Values[uint32](ctx, c, `
+		SELECT oid FROM pg_type WHERE oid = to_regtype($1) AND typtype <> 'p' AND has_type_privilege(oid, 'USAGE')`, name)
+	if err != nil || len(oids) == 0 {
+		return Type{}, false, err
+	}
+	// The server has now parsed the text as a type's name and nothing more. Only a statement, which
+	// is never run, reveals its modifier.
+	columns, err := c.prepare(ctx, "SELECT NULL::"+name)
+	if err != nil {
+		return Type{}, false, err
+	}
+	if len(columns) != 1 {
+		return Type{}, false, fmt.Errorf("type %q does not describe one column", name)
+	}
+	if columns[0].Wire.OID != oids[0] { // a domain, described as its base type
+		columns[0].Wire = types.Type{OID: oids[0], Modifier: -1}
+	}
+	err = c.resolveTypes(ctx, columns)
+	return columns[0].Type, err == nil, err
+}
