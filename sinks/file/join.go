@@ -1,0 +1,127 @@
+package file
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+
+	"github.com/stsql/stsql/internal/format"
+	"github.com/stsql/stsql/internal/format/parquet"
+)
+
+// copyStep is how much is copied between looks at the context.
+const copyStep = 32 << 20
+
+var errPartGone = errors.New("a staged part is missing, or is not the size that its writer gave")
+
+// joiner adds parts to the end of a file.
+type joiner struct {
+	*load
+	out *os.File
+	// rowGroups collects the footer of a Parquet file.
+	rowGroups parquet.Joiner
+}
+
+// join makes one synced file of the parts, by extending the first, and returns its path.
+func (l *load) join(ctx context.Context, parts []part) (path string, err error) {
+	out, err := l.openPart(parts[0])
+	if err != nil {
+		return "", err
+	}
+	j := joiner{load: l, out: out}
+	if len(parts) > 1 || l.format != format.Parquet {
+		if err = j.reopen(parts[0]); err == nil {
+			err = j.addAll(ctx, parts[1:])
+		}
+	}
+	return out.Name(), l.seal(out, err)
+}
+
+// seal closes a staged file, which is first synced if all went well and it is to be kept.
+func (l *load) seal(file *os.File, err error) error {
+	if err == nil && l.Stream == "" {
+		err = file.Sync()
+	}
+	return cmp.Or(err, file.Close())
+}
+
+func (l *load) openPart(p part) (*os.File, error) {
+	file, err := os.OpenFile(l.stage.Path(p.Name), os.O_RDWR, 0)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, errPartGone
+	} else if err != nil {
+		return nil, err
+	}
+	if info, err := file.Stat(); err != nil || info.Size() != p.Size {
+		return nil, cmp.Or(err, errPartGone, file.Close())
+	}
+	return file, nil
+}
+
+// reopen cuts the first part back to the end of its rows.
+func (j *joiner) reopen(first part) error {
+	_, end, err := j.rowsOf(j.out, first)
+	if err == nil {
+		err = j.out.Truncate(end)
+	}
+	if err == nil {
+		_, err = j.out.Seek(end, io.SeekStart)
+	}
+	return err
+}
+
+func (j *joiner) rowsOf(file *os.File, p part) (start, end int64, err error) {
+	if j.format == format.Parquet {
+		return j.rowGroups.Add(file, p.Size)
+	}
+	return p.Opening, p.Size, nil
+}
+
+// addAll moves the rows of the parts into the file, and ends it.
+func (j *joiner) addAll(ctx context.Context, parts []part) error {
+	for _, p := range parts {
+		if err := j.add(ctx, p); err != nil {
+			return err
+		}
+	}
+	switch j.format {
+	case format.Parquet:
+		return j.rowGroups.WriteFooter(j.out)
+	case format.JSON:
+		return j.writeText(j.out, arrayClosing)
+	default:
+		return nil
+	}
+}
+
+func (j *joiner) add(ctx context.Context, p part) error {
+	file, err := j.openPart(p)
+	if err != nil {
+		return err
+	}
+	start, end, err := j.rowsOf(file, p)
+	if err == nil && j.format == format.JSON {
+		err = j.writeText(j.out, arraySeparator)
+	}
+	if err == nil {
+		err = copyRange(ctx, j.out, file, start, end)
+	}
+	return cmp.Or(err, file.Close(), os.Remove(file.Name()))
+}
+
+// copyRange leaves the work to the kernel where it can: between files, io.CopyN uses copy_file_range.
+func copyRange(ctx context.Context, out io.Writer, from *os.File, start, end int64) error {
+	_, err := from.Seek(start, io.SeekStart)
+	for ; err == nil && start < end; start += copyStep {
+		if err = ctx.Err(); err == nil {
+			_, err = io.CopyN(out, from, min(end-start, copyStep))
+		}
+	}
+	if errors.Is(err, io.EOF) {
+		return errChanged
+	}
+	return err
+}

@@ -1,0 +1,132 @@
+package file
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/stsql/stsql/internal/format"
+	"github.com/stsql/stsql/internal/format/parquet"
+	"github.com/stsql/stsql/sinks"
+)
+
+// part is a writer's staged file, and its commit message.
+type part struct {
+	Name       string
+	Index      int
+	Rows, Size int64
+	// Opening is the size of what only the first part of a text file keeps, such as a header.
+	Opening int64
+}
+
+// encoder writes a part.
+type encoder interface {
+	Write(batch arrow.RecordBatch) error
+	Close() error
+}
+
+type writer struct {
+	ctx     context.Context
+	job     *job
+	part    part
+	file    *os.File
+	encoder encoder
+	// err is why the writer takes no more rows.
+	err error
+}
+
+var (
+	errWriterEnded = errors.New("the writer has ended")
+	errNoStage     = errors.New("the load has ended, or its staging folder is out of reach")
+)
+
+func (j *job) Writer(ctx context.Context, task sinks.Task) (sinks.Writer, error) {
+	w, err := j.newWriter(ctx, task)
+	if err != nil {
+		return nil, j.blame(err)
+	}
+	return w, nil
+}
+
+func (j *job) newWriter(ctx context.Context, task sinks.Task) (*writer, error) {
+	if task.Target != 0 {
+		return nil, fmt.Errorf("the plan has no target %d", task.Target)
+	}
+	w := &writer{ctx: ctx, job: j, part: part{Name: fmt.Sprintf("%d-%d-%s", task.Index, task.Attempt, rand.Text()), Index: task.Index}}
+	var err error
+	w.file, err = createNew(filepath.Join(j.Site.Dir(j.id), w.part.Name))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, errNoStage
+	} else if err != nil {
+		return nil, err
+	}
+	if j.format == format.Parquet {
+		w.encoder, err = parquet.NewWriter(w.file, j.schema, j.compression)
+	} else {
+		w.encoder, w.part.Opening, err = j.newTextEncoder(w.file)
+	}
+	if err != nil {
+		return nil, cmp.Or(err, w.Close())
+	}
+	return w, nil
+}
+
+// createNew leaves the permissions to the umask, since the file may become the target.
+func createNew(path string) (*os.File, error) {
+	return os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o666)
+}
+
+func (w *writer) Write(batch arrow.RecordBatch) error {
+	if w.err = cmp.Or(w.err, w.ctx.Err()); w.err == nil && batch.NumRows() > 0 {
+		w.err = w.encoder.Write(batch)
+		w.part.Rows += batch.NumRows()
+	}
+	return w.job.blame(w.err)
+}
+
+func (w *writer) Finish() (sinks.Message, error) {
+	if err := w.finish(); err != nil {
+		return nil, w.job.blame(err)
+	}
+	return json.Marshal(w.part)
+}
+
+func (w *writer) finish() error {
+	if err := cmp.Or(w.err, w.ctx.Err()); err != nil {
+		return err
+	}
+	w.err = errWriterEnded
+	if err := w.encoder.Close(); err != nil {
+		return err
+	}
+	info, err := w.file.Stat()
+	if err != nil {
+		return err
+	}
+	w.part.Size = info.Size()
+	file := w.file
+	w.file, w.encoder = nil, nil
+	return file.Close()
+}
+
+// Close removes a part that was not finished.
+func (w *writer) Close() error {
+	file := w.file
+	w.file, w.encoder, w.err = nil, nil, errWriterEnded
+	if file == nil {
+		return nil
+	}
+	err := cmp.Or(file.Close(), os.Remove(file.Name()))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return w.job.blame(err)
+}
