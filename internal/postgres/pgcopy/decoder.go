@@ -18,8 +18,8 @@ var errMalformed = errors.New("the server sent malformed COPY data")
 // Layout describes the rows of a COPY TO.
 type Layout struct {
 	Columns []Column
-	// Wanted is how many of the first columns go into batches. The others only name rows.
-	Wanted int
+	// Wanted holds the names that the first columns have in batches. The others only name rows.
+	Wanted []string
 	// Key holds the positions of the columns that name a row.
 	Key []int `json:",omitempty"`
 }
@@ -44,8 +44,8 @@ type Decoder struct {
 // NewDecoder returns a decoder for one COPY.
 func NewDecoder(mem memory.Allocator, layout Layout) *Decoder {
 	var schema typemap.Schema
-	for _, c := range layout.Columns[:layout.Wanted] {
-		schema.Columns = append(schema.Columns, typemap.Column{Name: c.Name, Type: c.Type.Logical()})
+	for i, name := range layout.Wanted {
+		schema.Columns = append(schema.Columns, typemap.Column{Name: name, Type: layout.Columns[i].Type.Logical()})
 	}
 	d := &Decoder{layout: layout, batch: column.NewBatch(mem, schema), fields: make([]fieldDecoder, len(layout.Columns))}
 	for i, builder := range d.batch.Columns {
