@@ -25,6 +25,8 @@ type Connector struct {
 	Rule *rules.Rule
 	// Open returns a Sink. It may leave connecting until it is needed.
 	Open func(ctx context.Context, spec Spec) (Sink, error)
+	// Unordered says that no target keeps the order of its rows, which frees the plan to mix them.
+	Unordered bool
 	// ReadOptions, if set, makes the sink a table too: it turns the sink's options into those
 	// of the source connector with the same name.
 	ReadOptions func(options.Config) options.Config

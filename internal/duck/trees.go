@@ -74,18 +74,22 @@ var typeNames = map[duckdb.Type]string{
 	duckdb.TypeTimestampNS: "TIMESTAMP_NS", duckdb.TypeTimestampTZNS: "TIMESTAMPTZ_NS",
 }
 
-// TypeName returns the SQL name of the DuckDB type that carries t, with numberText for NumberText.
-func TypeName(t typemap.Type, numberText string) string {
+// NumberLabel is the one label of the ENUM that stands in for NumberText while a query is analysed.
+// An ENUM goes wherever text does, but keeps its type only while it is handed on unchanged.
+const NumberLabel = "stsql number"
+
+// StandInType returns the SQL name of the DuckDB type that stands in for t.
+func StandInType(t typemap.Type) string {
 	parts := make([]string, len(t.Children))
 	for i, child := range t.Children {
-		parts[i] = TypeName(child.Type, numberText)
+		parts[i] = StandInType(child.Type)
 		if t.Kind == typemap.Row {
 			parts[i] = `"` + strings.ReplaceAll(child.Name, `"`, `""`) + `" ` + parts[i]
 		}
 	}
 	switch {
 	case t.Numeric:
-		return numberText
+		return "ENUM(" + quote(NumberLabel) + ")"
 	case t.Kind == typemap.Decimal:
 		return t.String()
 	case t.Kind == typemap.Array:

@@ -107,6 +107,7 @@ func newDecoder(logical duckdb.LogicalType) (*decoder, error) {
 		for i := range duckdb.EnumDictionarySize(logical) {
 			d.labels = append(d.labels, []byte(duckdb.EnumDictionaryValue(logical, duckdb.IdxT(i))))
 		}
+		d.logical.Numeric = len(d.labels) == 1 && string(d.labels[0]) == NumberLabel
 	case duckdb.TypeList, duckdb.TypeArray, duckdb.TypeMap, duckdb.TypeStruct:
 		return d, d.addChildren(logical)
 	default:

@@ -1,0 +1,104 @@
+package catalog
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/stsql/stsql/internal/suggest"
+	"github.com/stsql/stsql/options"
+	"github.com/stsql/stsql/rules"
+	"github.com/stsql/stsql/sinks"
+	"github.com/stsql/stsql/sources"
+	"github.com/stsql/stsql/sql"
+)
+
+// MaxParallelism is the most readers or writers of one table.
+const MaxParallelism = 256
+
+var (
+	connectorOption   = options.String("connector").Describe("The kind of system.")
+	parallelismOption = options.Int("parallelism").Example(4).
+				Describe("How many splits are read at once. The default is the parallelism setting.")
+	minRowsOption = options.Long("min_rows").Default(0).Example(1).
+			Describe("A statement that brings fewer rows fails, and leaves the sink as it was.")
+
+	commonRules = map[sql.Role]*rules.Rule{
+		sql.Source: rules.New().Required(connectorOption).Optional(parallelismOption,
+			rules.GreaterOrEqual(parallelismOption, 1).And(rules.LessOrEqual(parallelismOption, MaxParallelism))).MustBuild(),
+		sql.Sink: rules.New().Required(connectorOption).Optional(minRowsOption, rules.GreaterOrEqual(minRowsOption, 0)).MustBuild(),
+	}
+)
+
+// Connector is what validation, help and docs need of a source or sink connector.
+type Connector struct {
+	Role     sql.Role
+	Name     string
+	Summary  string
+	Manual   string
+	Examples []string
+	Schemes  []string
+	// Rule includes the options that every source, or every sink, takes.
+	Rule *rules.Rule
+}
+
+// Connectors returns the registered source connectors and then the sink connectors.
+func Connectors() ([]Connector, error) {
+	var all []Connector
+	for _, c := range sources.All() {
+		all = append(all, Connector{sql.Source, c.Name, c.Summary, c.Manual, c.Examples, c.Schemes, c.Rule})
+	}
+	for _, c := range sinks.All() {
+		all = append(all, Connector{sql.Sink, c.Name, c.Summary, c.Manual, c.Examples, c.Schemes, c.Rule})
+	}
+	for i, c := range all {
+		var err error
+		if all[i].Rule, err = rules.Merge(commonRules[c.Role], c.Rule); err != nil {
+			return nil, fmt.Errorf("the rule of the %s %s: %w", c.Name, c.Role, err)
+		}
+	}
+	return all, nil
+}
+
+// UnknownConnector says that none of these connectors has the name, and which have been meant.
+func UnknownConnector(name string, among []Connector) string {
+	var names []string
+	for _, c := range among {
+		if !containsFold(names, c.Name) {
+			names = append(names, c.Name)
+		}
+	}
+	if near, ok := suggest.Nearest(name, names); ok {
+		return fmt.Sprintf("unknown connector '%s'; did you mean '%s'?", name, near)
+	}
+	return fmt.Sprintf("unknown connector; the choices are [%s]", strings.Join(names, ", "))
+}
+
+func containsFold(names []string, name string) bool {
+	for _, each := range names {
+		if strings.EqualFold(each, name) {
+			return true
+		}
+	}
+	return false
+}
+
+// connectorOf returns the connector that a config names.
+func connectorOf(role sql.Role, config options.Config) (Connector, error) {
+	all, err := Connectors()
+	if err != nil {
+		return Connector{}, err
+	}
+	violation := rules.Violation{Keys: []string{connectorOption.Key()}, Type: rules.TypeRequired, Constraint: "required option is not configured"}
+	if name, set := connectorOption.Lookup(config); set {
+		var candidates []Connector
+		for _, c := range all {
+			if c.Role == role && strings.EqualFold(c.Name, name) {
+				return c, nil
+			} else if c.Role == role {
+				candidates = append(candidates, c)
+			}
+		}
+		violation.Type, violation.Constraint = rules.TypeValue, UnknownConnector(name, candidates)
+	}
+	return Connector{}, &rules.ValidationError{Violations: []rules.Violation{violation}}
+}

@@ -1,0 +1,88 @@
+package catalog
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/stsql/stsql/internal/secret"
+	"github.com/stsql/stsql/options"
+	"github.com/stsql/stsql/sql"
+	"github.com/stsql/stsql/typemap"
+)
+
+// Entry is a declared source, sink or view, or a quoted path that stands for one.
+type Entry struct {
+	Role sql.Role
+	Name string
+
+	// A source or sink has these.
+	Connector Connector
+	Options   options.Config
+	Declared  typemap.Schema
+
+	// A view has this.
+	View *sql.CreateView
+
+	isPath bool
+}
+
+// String names the entry for messages.
+func (e *Entry) String() string {
+	if e.isPath {
+		return sql.QuoteString(secret.MaskURLs(e.Name))
+	}
+	return string(e.Role) + " " + e.Name
+}
+
+// Parallelism returns the source's own parallelism, or else fallback.
+func (e *Entry) Parallelism(fallback int) int {
+	if own, set := parallelismOption.Lookup(e.Options); set {
+		return own
+	}
+	return fallback
+}
+
+// MinRows returns the fewest rows that a load into the sink may bring.
+func (e *Entry) MinRows() int64 { return minRowsOption.Get(e.Options) }
+
+// MaskedOptions returns the options as in a WITH list, with secrets masked.
+func (e *Entry) MaskedOptions() string {
+	var pairs []string
+	for _, entry := range e.Connector.Rule.Mask(e.Options).Entries() {
+		pairs = append(pairs, entry.Key+" = "+entry.Value.SQL())
+	}
+	return strings.Join(pairs, ", ")
+}
+
+// Statement returns a CREATE statement for the entry, with secrets masked.
+func (e *Entry) Statement() string {
+	if e.View != nil {
+		return secret.MaskURLs(e.View.Text)
+	}
+	var parts []string
+	for _, column := range e.Declared.Columns {
+		part := sql.QuoteName(column.Name) + " " + column.Type.String()
+		if column.NotNull {
+			part += " NOT NULL"
+		}
+		parts = append(parts, part)
+	}
+	if key := e.Declared.PrimaryKey; len(key) > 0 {
+		parts = append(parts, "PRIMARY KEY ("+QuoteNames(key)+")")
+	}
+	columns := ""
+	if len(parts) > 0 {
+		columns = " (" + strings.Join(parts, ", ") + ")"
+	}
+	head := strings.ReplaceAll(sql.QuoteName(e.Name)+columns, "${", "$${")
+	return fmt.Sprintf("CREATE %s %s WITH (%s)", strings.ToUpper(string(e.Role)), head, e.MaskedOptions())
+}
+
+// QuoteNames returns names as a list in SQL.
+func QuoteNames(names []string) string {
+	quoted := make([]string, len(names))
+	for i, name := range names {
+		quoted[i] = sql.QuoteName(name)
+	}
+	return strings.Join(quoted, ", ")
+}

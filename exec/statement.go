@@ -1,0 +1,75 @@
+package exec
+
+import (
+	"context"
+	"errors"
+
+	"github.com/stsql/stsql/internal/flow"
+	"github.com/stsql/stsql/planner"
+	"github.com/stsql/stsql/sources"
+	"github.com/stsql/stsql/sql"
+)
+
+// heldResultBytes is how much of a result is kept back while its schema is only a guess.
+const heldResultBytes = 16 << 20
+
+// Insert plans and runs an INSERT, and returns the number of rows that it committed. If a schema
+// that was guessed from a sample proves too narrow, it settles the schema and starts again,
+// which is safe because nothing has committed.
+func Insert(ctx context.Context, scope *planner.Scope, insert *sql.Insert) (*planner.Plan, int64, error) {
+	attempt := func() (*planner.Plan, int64, error) {
+		plan, err := scope.Insert(ctx, insert)
+		if err != nil {
+			return nil, 0, err
+		}
+		rows, err := load(ctx, plan, scope.Allocator)
+		return plan, rows, err
+	}
+	plan, rows, err := attempt()
+	if !errors.Is(err, sources.ErrSampleTooSmall) {
+		return plan, rows, err
+	}
+	if err := scope.Settle(ctx); err != nil {
+		return nil, 0, err
+	}
+	return attempt()
+}
+
+// Query plans and starts a query. Rows that have been handed out cannot be taken back, so on a
+// guessed schema it returns only a result that it has seen whole, and otherwise settles the schema first.
+func Query(ctx context.Context, scope *planner.Scope, query sql.Query) (*planner.Plan, flow.Reader, error) {
+	start := func() (*planner.Plan, flow.Reader, error) {
+		plan, err := scope.Query(ctx, query)
+		if err != nil {
+			return nil, nil, err
+		}
+		rows, err := plan.Stages[0].Rows(scope.Allocator)
+		return plan, rows, err
+	}
+	plan, rows, err := start()
+	if err == nil && scope.Guessed() {
+		rows, err = holdWhole(rows, plan.Stages[0])
+	}
+	if !errors.Is(err, sources.ErrSampleTooSmall) {
+		return plan, rows, err
+	}
+	if err := scope.Settle(ctx); err != nil {
+		return nil, nil, err
+	}
+	return start()
+}
+
+// holdWhole reads a small result to its end. A larger one counts as too much for its sample.
+func holdWhole(rows flow.Reader, stage *planner.Stage) (flow.Reader, error) {
+	held, all, err := flow.Hold(rows, heldResultBytes)
+	if err := errors.Join(err, rows.Close()); err != nil || !all {
+		if held != nil {
+			held.Close()
+		}
+		if err == nil {
+			err = sources.ErrSampleTooSmall
+		}
+		return nil, err
+	}
+	return flow.Output(held, stage.Schema), nil
+}

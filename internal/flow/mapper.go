@@ -1,0 +1,99 @@
+package flow
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+
+	"github.com/stsql/stsql/typemap"
+	"github.com/stsql/stsql/typemap/convert"
+)
+
+// Mapping says how one output column is made.
+type Mapping struct {
+	// From is the position of the input column, or NoColumn.
+	From int
+	// Forms are the input column, any that it must also fit on the way, and the output column.
+	Forms []typemap.Column
+}
+
+// NoColumn is the input of a column that is filled with NULL.
+const NoColumn = -1
+
+// To returns the output column.
+func (m Mapping) To() typemap.Column { return m.Forms[len(m.Forms)-1] }
+
+// Mapper picks, orders and converts the columns of batches. It is safe for concurrent use.
+type Mapper struct {
+	mappings   []Mapping
+	converters [][]*convert.Converter
+	schema     *arrow.Schema
+	mem        memory.Allocator
+}
+
+// NewMapper chooses the conversions of each column, or says which cannot be made.
+func NewMapper(mappings []Mapping, zone *time.Location, mem memory.Allocator) (*Mapper, error) {
+	m := &Mapper{mappings: mappings, converters: make([][]*convert.Converter, len(mappings)), mem: mem}
+	var schema typemap.Schema
+	for i, mapping := range mappings {
+		schema.Columns = append(schema.Columns, mapping.To())
+		for step, to := range mapping.Forms[1:] {
+			converter, err := convert.New(mapping.Forms[step], to, zone)
+			if err != nil {
+				return nil, fmt.Errorf("column %q: %w", to.Name, err)
+			}
+			m.converters[i] = append(m.converters[i], converter)
+		}
+	}
+	m.schema = schema.Arrow()
+	return m, nil
+}
+
+// Fidelity says whether the values of an output column are checked on the way.
+func (m *Mapper) Fidelity(column int) convert.Fidelity {
+	for _, converter := range m.converters[column] {
+		if converter.Fidelity() != convert.Exact {
+			return converter.Fidelity()
+		}
+	}
+	return convert.Exact
+}
+
+// Apply returns the output batch, which the caller releases.
+func (m *Mapper) Apply(batch arrow.RecordBatch) (arrow.RecordBatch, error) {
+	columns := make([]arrow.Array, len(m.mappings))
+	for i := range m.mappings {
+		values, err := m.column(i, batch)
+		if err != nil {
+			return nil, err
+		}
+		defer values.Release()
+		columns[i] = values
+	}
+	return array.NewRecordBatch(m.schema, columns, batch.NumRows()), nil
+}
+
+func (m *Mapper) column(i int, batch arrow.RecordBatch) (arrow.Array, error) {
+	mapping := m.mappings[i]
+	if mapping.From == NoColumn {
+		return convert.Nulls(m.mem, mapping.To().Type, int(batch.NumRows())), nil
+	}
+	input := mapping.Forms[0]
+	if mapping.From >= int(batch.NumCols()) || !arrow.TypeEqual(batch.Column(mapping.From).DataType(), input.Type.Arrow()) {
+		return nil, fmt.Errorf("the connector's batch does not hold column %q as the %s that it described", input.Name, input.Type)
+	}
+	values := batch.Column(mapping.From)
+	values.Retain()
+	for _, converter := range m.converters[i] {
+		converted, err := converter.Apply(m.mem, values)
+		values.Release()
+		if err != nil {
+			return nil, err
+		}
+		values = converted
+	}
+	return values, nil
+}

@@ -1,0 +1,137 @@
+package flow
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/stsql/stsql/internal/textual"
+	"github.com/stsql/stsql/sources"
+	"github.com/stsql/stsql/typemap"
+)
+
+// Parts returns the scan's splits as a queue, so that a slow split holds up only its own reader.
+func (s *Scan) Parts(ctx context.Context) Parts {
+	ctx, cancel := context.WithCancel(ctx)
+	q := &splitQueue{ctx: ctx, cancel: cancel, scan: s, splits: make(chan numberedSplit)}
+	go q.fill()
+	return q
+}
+
+type numberedSplit struct {
+	number int
+	split  sources.Split
+	err    error
+}
+
+type splitQueue struct {
+	ctx    context.Context
+	cancel context.CancelFunc
+	scan   *Scan
+	splits chan numberedSplit
+}
+
+func (q *splitQueue) fill() {
+	defer close(q.splits)
+	number := 0
+	for split, err := range q.scan.planned.Splits {
+		select {
+		case q.splits <- numberedSplit{number, split, err}:
+		case <-q.ctx.Done():
+			return
+		}
+		if err != nil {
+			return
+		}
+		number++
+	}
+}
+
+func (q *splitQueue) Next() (int, Reader, error) {
+	next, more := <-q.splits
+	if !more {
+		if q.ctx.Err() != nil {
+			return 0, nil, context.Cause(q.ctx)
+		}
+		return 0, nil, io.EOF
+	}
+	table := q.scan.Table
+	var reader sources.Reader
+	if next.err == nil {
+		reader, next.err = table.source.Read(q.ctx, next.split)
+	}
+	if next.err != nil {
+		// Not About, which would let a connector's bare io.EOF pass for the end of the splits.
+		return next.number, nil, fmt.Errorf("%s: %w", table.Label, next.err)
+	}
+	return next.number, &splitReader{ctx: q.ctx, scan: q.scan, number: next.number, source: reader}, nil
+}
+
+func (q *splitQueue) Close() error {
+	q.cancel()
+	for range q.splits { //nolint:revive // Draining waits for fill to return.
+	}
+	return nil
+}
+
+// splitReader gives a split's rows with the columns and types that the query sees.
+type splitReader struct {
+	ctx    context.Context
+	scan   *Scan
+	number int
+	source sources.Reader
+	last   arrow.RecordBatch
+	// before counts the rows of earlier batches.
+	before, read int64
+}
+
+func (r *splitReader) Next() (arrow.RecordBatch, error) {
+	if r.ctx.Err() != nil {
+		return nil, context.Cause(r.ctx)
+	}
+	batch, err := r.source.Next()
+	if err != nil {
+		return nil, About(r.scan.Table.Label, err)
+	}
+	defer batch.Release()
+	r.before, r.read = r.read, r.read+batch.NumRows()
+	if r.last, err = r.scan.mapper.Apply(batch); err != nil {
+		return nil, withOrigin(err, r)
+	}
+	return r.last, nil
+}
+
+func (r *splitReader) Locate(row int) string {
+	table := r.scan.Table
+	if locator, ok := r.source.(sources.Locator); ok {
+		if origin := locator.Locate(row); origin != "" {
+			return table.Label + ", " + origin
+		}
+	}
+	origin := fmt.Sprintf("%s, row %d of split %d", table.Label, r.before+int64(row)+1, r.number+1)
+	return origin + keyOf(table.Schema.Project(r.scan.Request.Columns), r.last, row)
+}
+
+func (r *splitReader) Close() error { return About(r.scan.Table.Label, r.source.Close()) }
+
+// keyOf shows a row's primary key, or else its first value, in brackets.
+func keyOf(schema typemap.Schema, batch arrow.RecordBatch, row int) string {
+	if batch == nil || batch.NumCols() == 0 || int64(row) >= batch.NumRows() {
+		return ""
+	}
+	names := schema.PrimaryKey
+	if len(names) == 0 {
+		names = schema.Names()[:1]
+	}
+	pairs := make([]string, len(names))
+	for i, name := range names {
+		at := schema.Index(name)
+		value := textual.NewJSONFormatter(schema.Columns[at].Type, time.UTC)(batch.Column(at))(nil, row)
+		pairs[i] = fmt.Sprintf("%s = %.80s", name, value)
+	}
+	return " (" + strings.Join(pairs, ", ") + ")"
+}

@@ -1,0 +1,221 @@
+package planner
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/stsql/stsql/catalog"
+	"github.com/stsql/stsql/internal/duck"
+	"github.com/stsql/stsql/internal/flow"
+	"github.com/stsql/stsql/sql"
+)
+
+// scanFunction starts the name of each table function.
+const scanFunction = "stsql_scan_"
+
+// scanned is a table as DuckDB scans it. DuckDB picks the columns, each time it starts a scan.
+type scanned struct {
+	*relation
+	function string
+	request  flow.Request
+	ordered  bool
+}
+
+// planThroughDuckDB makes each table a view of a table function, under the name that the query
+// uses, so that the user's text runs as it was written.
+func (s *Scope) planThroughDuckDB(stage *Stage, r *resolved, inOrder bool) error {
+	var err error
+	if stage.db, err = s.takeDuckDB(); err != nil {
+		return err
+	}
+	s.attempt = append(s.attempt, stage.db)
+	stage.Query, stage.explain = r.query.Text, r.place
+	tables, err := s.addTables(stage, r)
+	if err != nil {
+		return err
+	}
+	plan, err := bind(stage, r, tables)
+	if err != nil {
+		return err
+	}
+	for _, table := range tables {
+		if err := s.pushDown(stage, r, table, plan, inOrder); err != nil {
+			return err
+		}
+	}
+	stage.Sorted = plan.sorts()
+	if !inOrder && !stage.Sorted && !plan.some(readsOrder) {
+		// Only then does DuckDB use all its threads on the last step of a streaming query.
+		if err := stage.db.Exec("SET preserve_insertion_order = false"); err != nil {
+			return err
+		}
+	}
+	return prepare(stage, r, plan)
+}
+
+// place is for a failure that may come from a view's text as well as from the query's.
+func (r *resolved) place(err error) error {
+	failure, ok := errors.AsType[*duck.Error](err)
+	if ok && failure.Kind != "Binder" && slices.ContainsFunc(r.relations, func(rel *relation) bool { return rel.entry.View != nil }) {
+		failure.Offset = -1
+	}
+	return place(r.query, err)
+}
+
+func (s *Scope) addTables(stage *Stage, r *resolved) ([]*scanned, error) {
+	var tables []*scanned
+	for _, rel := range r.relations {
+		if rel.table == nil {
+			continue
+		}
+		if err := checkColumnNames(rel.table); err != nil {
+			return nil, err
+		}
+		t := &scanned{relation: rel, function: fmt.Sprint(scanFunction, len(tables))}
+		t.request.ReadAll = !pushdown.Get(s.Settings.config)
+		tables = append(tables, t)
+		err := stage.db.AddTable(t.function, duck.Table{
+			Name: rel.table.Label, Schema: rel.table.Schema, Rows: rel.table.Found.Rows,
+			Open: func(columns []int) (duck.Stream, error) {
+				request := t.request
+				request.Columns = columns
+				scan, err := t.table.Plan(stage.ctx, request)
+				if err != nil {
+					return nil, err
+				}
+				return scan.Stream(stage.ctx, t.ordered), nil
+			},
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	return tables, nil
+}
+
+// checkColumnNames refuses columns that DuckDB would take for one another.
+func checkColumnNames(table *flow.Table) error {
+	seen := map[string]string{}
+	for _, name := range table.Schema.Names() {
+		if other, clash := seen[fold(name)]; clash {
+			return fmt.Errorf("%s has the columns %q and %q, which a query cannot tell apart; copy it with SELECT *, "+
+				"or declare its columns without one of the two", table.Label, other, name)
+		}
+		seen[fold(name)] = name
+	}
+	return nil
+}
+
+// bind defines the names, audits the query and returns its operators.
+func bind(stage *Stage, r *resolved, tables []*scanned) (operators, error) {
+	if err := stage.db.Exec(namespaces(r)); err != nil {
+		return operators{}, err
+	}
+	// The audit's verdict waits, since a query that does not bind has a better error to give.
+	verdict := audit(stage, r)
+	for _, t := range tables {
+		if err := stage.db.Define(stage.ctx, t.definition(), "FROM "+t.function+"()"); err != nil {
+			return operators{}, fmt.Errorf("%s: %w", t.table.Label, err)
+		}
+	}
+	for _, rel := range r.relations {
+		if view := rel.entry.View; view != nil {
+			if err := stage.db.Define(stage.ctx, rel.definition(), view.Query.Text); err != nil {
+				return operators{}, fmt.Errorf("%s: %w", rel.entry, place(view.Query, err))
+			}
+		}
+	}
+	if r.tree == nil {
+		return operators{}, verdict
+	}
+	if _, err := stage.db.Prepare(r.query.Text); err != nil {
+		return operators{}, r.place(err)
+	}
+	top, err := stage.db.Operators(r.query.Text)
+	if err != nil {
+		return operators{}, r.place(err)
+	}
+	return operators{top}, verdict
+}
+
+// namespaces returns the SQL that makes a database of each source whose tables have dotted names.
+func namespaces(r *resolved) string {
+	statements := []string{"SELECT 1"}
+	for _, rel := range r.relations {
+		if len(rel.path) > 1 {
+			statements = append(statements, "ATTACH IF NOT EXISTS ':memory:' AS "+sql.QuoteName(rel.path[0]))
+		}
+		if len(rel.path) > 2 {
+			statements = append(statements, "CREATE SCHEMA IF NOT EXISTS "+quotePath(rel.path[:2]))
+		}
+	}
+	return strings.Join(statements, "; ")
+}
+
+func quotePath(path []string) string {
+	quoted := make([]string, len(path))
+	for i, part := range path {
+		quoted[i] = sql.QuoteName(part)
+	}
+	return strings.Join(quoted, ".")
+}
+
+// definition is the start of the statement that makes the relation's name stand for a query.
+func (rel *relation) definition() string {
+	columns := ""
+	if view := rel.entry.View; view != nil && len(view.Columns) > 0 {
+		columns = " (" + catalog.QuoteNames(view.Columns) + ")"
+	}
+	return "CREATE OR REPLACE VIEW " + quotePath(rel.path) + columns + " AS "
+}
+
+// pushDown settles what a table's source is told. DuckDB still applies every filter and limit itself.
+func (s *Scope) pushDown(stage *Stage, r *resolved, t *scanned, plan operators, inOrder bool) error {
+	var names []string
+	names, t.ordered = plan.scansOf(t.function, inOrder)
+	if use, ok := r.filterableUse(t.relation); ok && pushdown.Get(s.Settings.config) {
+		var whole bool
+		t.request.Filters, whole = use.filters(use.selection.Get("where_clause"), constants{s.Settings.Zone()})
+		_, alone := r.onlyTable()
+		if limit, offset, plain := window(r.tree); alone && whole && plain && limit > 0 && plan.only() {
+			t.request.Limit = limit + offset
+		}
+	}
+	request := t.request
+	for i, name := range t.table.Schema.Names() {
+		if plan.top == nil || slices.Contains(names, name) {
+			request.Columns = append(request.Columns, i)
+		}
+	}
+	scan, err := t.table.Plan(stage.ctx, request)
+	stage.Scans = append(stage.Scans, scan)
+	return err
+}
+
+// prepare readies the query and works out its schema.
+func prepare(stage *Stage, r *resolved, plan operators) error {
+	text := r.query.Text
+	if r.tree == nil {
+		// The columns of a PIVOT depend on its rows, so it has to run now.
+		if err := stage.db.Define(stage.ctx, "CREATE TEMP TABLE stsql_result AS ", text); err != nil {
+			return r.place(err)
+		}
+		text = "FROM stsql_result"
+	}
+	schema, err := stage.db.Prepare(text)
+	if err != nil {
+		return r.place(err)
+	}
+	for i := range min(len(r.standInResult.Columns), len(schema.Columns)) {
+		schema.Columns[i].Type = markNumbers(schema.Columns[i].Type, r.standInResult.Columns[i].Type)
+	}
+	if use, ok := r.onlyTable(); ok {
+		if picks := use.picks(); len(picks) == len(schema.Columns) {
+			use.inherit(&schema, picks, plan.only("ORDER_BY", "TOP_N", "WINDOW", "STREAMING_WINDOW"))
+		}
+	}
+	stage.Schema = schema
+	return nil
+}

@@ -1,0 +1,103 @@
+package planner
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/stsql/stsql/internal/flow"
+	"github.com/stsql/stsql/sources"
+	"github.com/stsql/stsql/sql"
+	"github.com/stsql/stsql/typemap"
+)
+
+// Explain returns the plan as rows of a part's name and a detail.
+func (p *Plan) Explain() [][]string {
+	var e explanation
+	for _, stage := range p.Stages {
+		e.stage(stage)
+	}
+	if p.Load != nil {
+		e.load(p.Load)
+		return e
+	}
+	for _, column := range p.Stages[0].Schema.Columns {
+		e.add("column", column.Name+" "+column.Type.String())
+	}
+	return e
+}
+
+type explanation [][]string
+
+func (e *explanation) add(part string, details ...string) {
+	for _, detail := range details {
+		*e = append(*e, []string{part, detail})
+	}
+}
+
+func (e *explanation) stage(stage *Stage) {
+	if stage.Query == "" {
+		e.add("route", "direct: batches go from the readers to the writers")
+	} else {
+		e.add("route", "streaming through DuckDB")
+	}
+	for _, scan := range stage.Scans {
+		e.scan(scan)
+	}
+}
+
+func (e *explanation) scan(scan *flow.Scan) {
+	table, request := scan.Table, scan.Request
+	e.add("scan", fmt.Sprintf("%s, with up to %d readers", table.Label, table.Parallelism()))
+	e.add("schema", table.Found.Notes...)
+	e.add("splits", scan.Notes...)
+	read := slices.Compact(slices.Sorted(slices.Values(request.Columns)))
+	if request.ReadAll || len(read) == len(table.Schema.Columns) {
+		e.add("columns read", "all")
+	} else {
+		e.add("columns read", strings.Join(table.Schema.Project(read).Names(), ", "))
+	}
+	for i, filter := range request.Filters {
+		if slices.Contains(scan.Applied, i) {
+			e.add("pushed filter", describeFilter(filter, table.Schema))
+		}
+	}
+	if request.Limit > 0 && len(scan.Applied) == len(request.Filters) {
+		e.add("pushed limit", fmt.Sprint(request.Limit))
+	}
+}
+
+func describeFilter(filter sources.Filter, schema typemap.Schema) string {
+	column := schema.Columns[filter.Column]
+	values := slices.Clone(filter.Values)
+	if kind := column.Type.Kind; !kind.IsNumber() && kind != typemap.Boolean {
+		for i, value := range values {
+			values[i] = sql.QuoteString(value)
+		}
+	}
+	list := strings.Join(values, ", ")
+	if filter.Operator == sources.In {
+		list = "(" + list + ")"
+	}
+	return strings.TrimSpace(fmt.Sprintf("%s %s %s", column.Name, filter.Operator, list))
+}
+
+func (e *explanation) load(load *Load) {
+	e.add("sink", fmt.Sprintf("%s, %s, with up to %d writers", load.Label, load.Plan.Mode, load.Writers))
+	for _, input := range load.Inputs {
+		for i, mapping := range input.Columns {
+			to := mapping.To().Name + " " + mapping.To().Type.String()
+			if mapping.From == flow.NoColumn {
+				e.add("column", "NULL -> "+to)
+				continue
+			}
+			from := mapping.Forms[0]
+			e.add("column", fmt.Sprintf("%s %s -> %s (%s)", from.Name, from.Type, to, input.Mapper.Fidelity(i)))
+		}
+	}
+	e.add("step", load.Plan.Steps...)
+	if load.MinRows > 0 {
+		e.add("check", fmt.Sprintf("at least %d rows", load.MinRows))
+	}
+	e.add("commit", load.Plan.Guarantee)
+}

@@ -1,0 +1,181 @@
+package planner
+
+import (
+	"slices"
+
+	"github.com/stsql/stsql/internal/duck"
+	"github.com/stsql/stsql/internal/flow"
+	"github.com/stsql/stsql/sources"
+	"github.com/stsql/stsql/typemap"
+)
+
+var comparisons = map[string]struct{ plain, flipped sources.Operator }{
+	"COMPARE_EQUAL":                {sources.Equal, sources.Equal},
+	"COMPARE_NOTEQUAL":             {sources.NotEqual, sources.NotEqual},
+	"COMPARE_LESSTHAN":             {sources.Less, sources.Greater},
+	"COMPARE_LESSTHANOREQUALTO":    {sources.LessOrEqual, sources.GreaterOrEqual},
+	"COMPARE_GREATERTHAN":          {sources.Greater, sources.Less},
+	"COMPARE_GREATERTHANOREQUALTO": {sources.GreaterOrEqual, sources.LessOrEqual},
+}
+
+// tableUse is a source's table in the FROM of one SELECT.
+type tableUse struct {
+	table *flow.Table
+	// node is the table in the tree, and selection the SELECT.
+	node, selection *duck.Node
+	// shared lists the columns that a join merges, whose bare names are not the table's own.
+	// natural says that any may be.
+	shared  []string
+	natural bool
+}
+
+// filterableUse returns the one place that names a table, if rows that fail its SELECT's WHERE
+// can be dropped before they are joined without changing the answer.
+func (r *resolved) filterableUse(rel *relation) (tableUse, bool) {
+	if len(rel.uses) != 1 || rel.uses[0] == nil || !rel.uses[0].HasOnly(plainTableKeys...) {
+		return tableUse{}, false
+	}
+	trees := []*duck.Node{r.tree}
+	for _, view := range r.relations {
+		trees = append(trees, view.tree)
+	}
+	for _, tree := range trees {
+		for node := range tree.All() {
+			use := tableUse{table: rel.table, node: rel.uses[0], selection: node}
+			if node.Text("type") == "SELECT_NODE" && node.Get("sample") == nil && use.isKeptBy(node.Get("from_table")) {
+				return use, true
+			}
+		}
+	}
+	return tableUse{}, false
+}
+
+var plainTableKeys = []string{"alias", "table_name", "schema_name", "catalog_name", "qualified_name"}
+
+// isKeptBy reports whether the table is in from, on a side that no join pads with NULLs or
+// matches by position or nearness.
+func (u *tableUse) isKeptBy(from *duck.Node) bool {
+	if from == u.node {
+		return true
+	}
+	if from.Text("type") != "JOIN" || from.Get("sample") != nil || from.Get("alias") != nil ||
+		!slices.Contains([]string{"REGULAR", "CROSS", "NATURAL"}, from.Text("ref_type")) {
+		return false
+	}
+	kind := from.Text("join_type")
+	kept := slices.Contains([]string{"INNER", "LEFT", "SEMI", "ANTI"}, kind) && u.isKeptBy(from.Get("left")) ||
+		(kind == "INNER" || kind == "RIGHT") && u.isKeptBy(from.Get("right"))
+	if kept {
+		u.natural = u.natural || from.Text("ref_type") == "NATURAL"
+		for _, name := range from.Texts("using_columns") {
+			u.shared = append(u.shared, fold(name))
+		}
+	}
+	return kept
+}
+
+func (u tableUse) isCalled(name string) bool {
+	own := u.node.Text("alias")
+	if own == "" {
+		own = u.node.Text("table_name")
+	}
+	return fold(own) == fold(name)
+}
+
+// column returns the position of the table's column that an expression is, or -1.
+func (u tableUse) column(expression *duck.Node) int {
+	names := expression.Texts("column_names")
+	if expression.Text("class") != "COLUMN_REF" || len(names) == 0 {
+		return -1
+	}
+	name := fold(names[len(names)-1])
+	bare := len(names) == 1 && !u.natural && !slices.Contains(u.shared, name)
+	if !bare && (len(names) != 2 || !u.isCalled(names[0])) {
+		return -1
+	}
+	return u.columnNamed(name)
+}
+
+// columnNamed returns the position of the one column that has a folded name, or -1.
+func (u tableUse) columnNamed(name string) int {
+	found := -1
+	for i, column := range u.table.Schema.Columns {
+		if fold(column.Name) == name {
+			if found >= 0 {
+				return -1
+			}
+			found = i
+		}
+	}
+	return found
+}
+
+// filters returns the parts of a condition that a source could judge, and whether they are all of it.
+func (u tableUse) filters(condition *duck.Node, constants constants) (filters []sources.Filter, whole bool) {
+	if condition == nil {
+		return nil, true
+	}
+	whole = true
+	add := func(column *duck.Node, operator sources.Operator, values ...*duck.Node) {
+		filter, ok := u.filter(column, operator, values, constants)
+		if whole = whole && ok; ok {
+			filters = append(filters, filter)
+		}
+	}
+	kind, children := condition.Text("type"), condition.List("children")
+	switch comparison, isComparison := comparisons[kind]; {
+	case kind == "CONJUNCTION_AND":
+		for _, child := range children {
+			some, all := u.filters(child, constants)
+			filters, whole = append(filters, some...), whole && all
+		}
+	case condition.Text("class") == "SUBQUERY":
+		return nil, false
+	case isComparison && u.column(condition.Get("left")) >= 0:
+		add(condition.Get("left"), comparison.plain, condition.Get("right"))
+	case isComparison:
+		add(condition.Get("right"), comparison.flipped, condition.Get("left"))
+	case kind == "COMPARE_BETWEEN" && constants.agree(condition.Get("lower"), condition.Get("upper")):
+		add(condition.Get("input"), sources.GreaterOrEqual, condition.Get("lower"))
+		add(condition.Get("input"), sources.LessOrEqual, condition.Get("upper"))
+		if !whole {
+			// The other bound may change the type in which DuckDB compares all three.
+			return nil, false
+		}
+	case kind == "COMPARE_IN" && len(children) > 1 && constants.agree(children[1:]...):
+		add(children[0], sources.In, children[1:]...)
+	case kind == "OPERATOR_IS_NULL" && len(children) == 1:
+		add(children[0], sources.IsNull)
+	case kind == "OPERATOR_IS_NOT_NULL" && len(children) == 1:
+		add(children[0], sources.IsNotNull)
+	case kind == "OPERATOR_NOT" && len(children) == 1:
+		return u.truthFilter(children[0], "false")
+	default:
+		return u.truthFilter(condition, "true")
+	}
+	return filters, whole
+}
+
+func (u tableUse) filter(expression *duck.Node, operator sources.Operator, values []*duck.Node, constants constants) (sources.Filter, bool) {
+	filter := sources.Filter{Column: u.column(expression), Operator: operator}
+	if filter.Column < 0 || !u.table.IsStoredAsSeen(filter.Column) {
+		return filter, false
+	}
+	for _, value := range values {
+		text, ok := constants.text(value, u.table.Schema.Columns[filter.Column].Type)
+		if !ok {
+			return filter, false
+		}
+		filter.Values = append(filter.Values, text)
+	}
+	return filter, true
+}
+
+// truthFilter is the filter of a boolean column that stands alone as a condition.
+func (u tableUse) truthFilter(expression *duck.Node, value string) ([]sources.Filter, bool) {
+	column := u.column(expression)
+	if column < 0 || !u.table.IsStoredAsSeen(column) || u.table.Schema.Columns[column].Type.Kind != typemap.Boolean {
+		return nil, false
+	}
+	return []sources.Filter{{Column: column, Operator: sources.Equal, Values: []string{value}}}, true
+}

@@ -1,0 +1,64 @@
+// Package planner turns a statement into a plan: it resolves names, pushes work down to the
+// sources, chooses the route and maps columns to the sink.
+package planner
+
+import (
+	"context"
+
+	"github.com/stsql/stsql/internal/duck"
+	"github.com/stsql/stsql/internal/flow"
+	"github.com/stsql/stsql/sinks"
+	"github.com/stsql/stsql/typemap"
+)
+
+// Plan is the stages that produce a statement's rows, and the load that takes them. It runs once,
+// while its Scope is open. Its JSON form leaves out the open connections.
+type Plan struct {
+	Stages []*Stage
+	// Load is nil for a query, whose rows are those of its one stage.
+	Load *Load
+}
+
+// Stage produces the rows of one table.
+type Stage struct {
+	Schema typemap.Schema
+	// Scans are what the stage reads. On the direct route there is one, whose columns are the stage's.
+	Scans []*flow.Scan
+	// Query is what DuckDB runs. It is empty on the direct route.
+	Query string
+	// Limit is the most rows on the direct route, or NoLimit.
+	Limit int64
+	// Sorted says that the query may have put its rows in an order of its own.
+	Sorted bool
+
+	// ctx governs the scans, which DuckDB may start at any time.
+	ctx    context.Context
+	cancel context.CancelFunc
+	db     *duck.DB
+	// explain places a failure of DuckDB's in the script.
+	explain func(error) error
+}
+
+// NoLimit is the Limit of a stage that wants every row.
+const NoLimit = -1
+
+// Load is one atomic change to a sink.
+type Load struct {
+	// Label names the sink in messages.
+	Label string
+	Plan  sinks.Plan
+	// Inputs has one entry for each of Plan.Targets.
+	Inputs  []Input
+	MinRows int64
+	// Writers is how many write at once.
+	Writers int
+	Sink    sinks.Sink `json:"-"`
+}
+
+// Input feeds one target of a load.
+type Input struct {
+	// Stage is a position in Plan.Stages.
+	Stage   int
+	Columns []flow.Mapping
+	Mapper  *flow.Mapper `json:"-"`
+}

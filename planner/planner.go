@@ -1,0 +1,107 @@
+package planner
+
+import (
+	"errors"
+	"io"
+
+	"github.com/apache/arrow-go/v18/arrow/memory"
+
+	"github.com/stsql/stsql/catalog"
+	"github.com/stsql/stsql/internal/duck"
+	"github.com/stsql/stsql/internal/secret"
+	"github.com/stsql/stsql/sql"
+)
+
+// Planner plans the statements of one session, one at a time.
+type Planner struct {
+	Catalog   *catalog.Catalog
+	Settings  Settings
+	Allocator memory.Allocator
+	Stdin     io.Reader
+	Stdout    io.Writer
+	// Secrets learns the secrets of each source and sink that is opened.
+	Secrets *secret.Redactor
+
+	// spare is a DuckDB that has only parsed so far. Starting one takes tens of milliseconds.
+	spare         *duck.DB
+	spareSettings duck.Settings
+}
+
+func (p *Planner) duckSettings() duck.Settings {
+	config := p.Settings.config
+	return duck.Settings{Threads: parallelism.Get(config), MemoryLimit: memoryLimit.Get(config), Zone: timeZone.Get(config)}
+}
+
+func (p *Planner) parser() (*duck.DB, error) {
+	var err error
+	if p.spare == nil {
+		p.spareSettings = p.duckSettings()
+		p.spare, err = duck.Open(p.spareSettings)
+	}
+	return p.spare, err
+}
+
+// takeDuckDB returns an empty DuckDB with the current settings, which the caller closes.
+func (p *Planner) takeDuckDB() (*duck.DB, error) {
+	if p.spareSettings != p.duckSettings() {
+		if err := p.Close(); err != nil {
+			return nil, err
+		}
+	}
+	db, err := p.parser()
+	p.spare = nil
+	return db, err
+}
+
+// Close frees what the planner keeps between statements.
+func (p *Planner) Close() error {
+	spare := p.spare
+	if p.spare = nil; spare == nil {
+		return nil
+	}
+	return spare.Close()
+}
+
+// parse returns a query's tree, which is nil if DuckDB gives none.
+func (p *Planner) parse(query sql.Query) (*duck.Node, error) {
+	db, err := p.parser()
+	if err != nil {
+		return nil, err
+	}
+	tree, err := db.Syntax(query.Text)
+	if errors.Is(err, duck.ErrNoTree) {
+		return nil, nil
+	}
+	return tree, place(query, err)
+}
+
+// CheckSyntax reports a syntax error in a query.
+func (p *Planner) CheckSyntax(query sql.Query) error {
+	_, err := p.parse(query)
+	return err
+}
+
+// CheckNames reports a table of a query that is not declared. It connects to nothing.
+func (p *Planner) CheckNames(query sql.Query) error {
+	_, err := p.resolve(query)
+	return err
+}
+
+// place gives a failure of DuckDB's its place in the script.
+func place(query sql.Query, err error) error {
+	failure, ok := errors.AsType[*duck.Error](err)
+	if !ok {
+		return err
+	}
+	if failure.Kind == "Out of Memory" {
+		return errors.New("DuckDB ran out of memory or of room to spill; raise memory_limit, lower parallelism, " +
+			"or point TMPDIR at a larger disk: " + firstLine(failure.Message))
+	}
+	if failure.Offset < 0 && failure.Kind != "Parser" {
+		return err
+	}
+	if failure.Offset < 0 {
+		failure.Offset = len(query.Text)
+	}
+	return query.ErrorAt(failure.Offset, failure.Message)
+}

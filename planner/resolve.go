@@ -1,0 +1,199 @@
+package planner
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/stsql/stsql/catalog"
+	"github.com/stsql/stsql/internal/duck"
+	"github.com/stsql/stsql/internal/flow"
+	"github.com/stsql/stsql/internal/format"
+	"github.com/stsql/stsql/sql"
+	"github.com/stsql/stsql/typemap"
+)
+
+// relation is a source's table or a view that a query names.
+type relation struct {
+	// path is the name as the query spells it.
+	path  []string
+	entry *catalog.Entry
+	name  typemap.TableName
+	// uses are the places that name it. One is nil where its query has no tree.
+	uses []*duck.Node
+	// tree is a view's query, and table is set once a source's table is described.
+	tree  *duck.Node
+	table *flow.Table
+}
+
+// resolved is a query with all that it names, directly or through views.
+type resolved struct {
+	query sql.Query
+	// tree is nil for a query of which DuckDB gives none.
+	tree *duck.Node
+	// relations lists a view after those that it names.
+	relations []*relation
+	byKey     map[string]*relation
+	// standInResult is the audit's schema of the result, which knows the numbers carried as text.
+	standInResult typemap.Schema
+}
+
+// fold lowers a name as DuckDB does, which leaves letters beyond ASCII alone.
+func fold(name string) string {
+	return strings.Map(func(r rune) rune {
+		if 'A' <= r && r <= 'Z' {
+			return r + 'a' - 'A'
+		}
+		return r
+	}, name)
+}
+
+func (p *Planner) resolve(query sql.Query) (*resolved, error) {
+	r := &resolved{query: query, byKey: map[string]*relation{}}
+	var err error
+	r.tree, err = p.resolveInto(r, query, nil)
+	return r, err
+}
+
+// resolveInto adds what one query names. within lists the views that led to it.
+func (p *Planner) resolveInto(r *resolved, query sql.Query, within []*catalog.Entry) (*duck.Node, error) {
+	tree, err := p.parse(query)
+	if err != nil {
+		return nil, err
+	}
+	mentions := tablesIn(tree, nil)
+	if tree == nil {
+		mentions = p.likelyTables(query)
+	}
+	for _, m := range mentions {
+		if err := p.addMention(r, query, m, within); err != nil {
+			return nil, err
+		}
+	}
+	return tree, nil
+}
+
+func (p *Planner) addMention(r *resolved, query sql.Query, m mention, within []*catalog.Entry) error {
+	target := sql.Target{Parts: m.path}
+	if _, declared := p.Catalog.Lookup(m.path[0]); !declared && len(m.path) == 1 && (m.quoted(query) || strings.ContainsAny(m.path[0], "./")) {
+		target = sql.Target{Path: m.path[0]}
+	}
+	entry, name, err := p.find(target, sql.Source, sql.Sink, sql.View)
+	if err != nil {
+		return query.ErrorAt(m.offset, err.Error())
+	}
+	if slices.Contains(within, entry) {
+		return query.ErrorAt(m.offset, fmt.Sprintf("%s is defined by means of itself", entry))
+	}
+	key := fold(strings.Join(m.path, "\x00"))
+	found := r.byKey[key]
+	if found == nil {
+		found = &relation{path: m.path, entry: entry, name: name}
+		if entry.View != nil {
+			if found.tree, err = p.resolveInto(r, entry.View.Query, append(within, entry)); err != nil {
+				return err
+			}
+		}
+		r.byKey[key] = found
+		r.relations = append(r.relations, found)
+	}
+	if found.entry.Name != entry.Name || !slices.Equal(found.name, name) {
+		return query.ErrorAt(m.offset, "two tables of this query differ only in case, which SQL cannot tell apart; "+
+			"spell them alike if they are the same, or else declare one with CREATE SOURCE")
+	}
+	found.uses = append(found.uses, m.node)
+	return nil
+}
+
+// find returns the entry that a target names, and the table within it.
+func (p *Planner) find(target sql.Target, roles ...sql.Role) (*catalog.Entry, typemap.TableName, error) {
+	if len(target.Parts) == 0 {
+		entry, err := catalog.ForPath(roles[0], target.Path)
+		if err == nil {
+			p.Secrets.Add(entry.Connector.Rule.Secrets(entry.Options)...)
+		}
+		return entry, nil, err
+	}
+	entry, err := p.Catalog.Find(target.Parts[0], roles...)
+	if whole := strings.Join(target.Parts, "."); err != nil && looksLikeFile(whole) {
+		return nil, nil, fmt.Errorf("nothing is named %s; a path goes in single quotes: %s", whole, sql.QuoteString(whole))
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	if len(target.Parts) > 3 || len(target.Parts) > 1 && entry.View != nil {
+		return nil, nil, fmt.Errorf("%s has no table %s", entry, strings.Join(target.Parts[1:], "."))
+	}
+	return entry, target.Parts[1:], nil
+}
+
+// CheckTarget reports a name that is not declared in one of these roles, or a path that cannot be a table.
+func (p *Planner) CheckTarget(target sql.Target, roles ...sql.Role) error {
+	_, _, err := p.find(target, roles...)
+	return err
+}
+
+func looksLikeFile(path string) bool {
+	name, _ := format.Of(path)
+	return name != ""
+}
+
+// mention is one place where a query names a table.
+type mention struct {
+	path   []string
+	offset int
+	node   *duck.Node
+}
+
+func (m mention) quoted(query sql.Query) bool {
+	return m.offset >= 0 && m.offset < len(query.Text) && query.Text[m.offset] == '\''
+}
+
+// tablesIn lists the tables below a node, leaving out the common table expressions in scope.
+func tablesIn(node *duck.Node, ctes []string) []mention {
+	if node.Text("type") == "BASE_TABLE" {
+		path := node.Texts("qualified_name", "path")
+		isCTE := len(path) == 1 || len(path) == 2 && fold(path[0]) == "recurring"
+		if len(path) == 0 || isCTE && slices.Contains(ctes, fold(path[len(path)-1])) {
+			return nil
+		}
+		return []mention{{path, node.Offset(), node}}
+	}
+	var mentions []mention
+	for _, cte := range node.List("cte_map", "map") {
+		mentions = append(mentions, tablesIn(cte, ctes)...)
+		ctes = append(slices.Clip(ctes), fold(cte.Text("key")))
+	}
+	for _, child := range node.List() {
+		// A recursive expression sees itself in its second half.
+		if child.Key == "right" && node.Text("type") == "RECURSIVE_CTE_NODE" {
+			mentions = append(mentions, tablesIn(child, append(slices.Clip(ctes), fold(node.Text("cte_name"))))...)
+		} else if child.Key != "cte_map" {
+			mentions = append(mentions, tablesIn(child, ctes)...)
+		}
+	}
+	return mentions
+}
+
+// likelyTables finds tables by tokens alone: declared names and paths where a table can stand.
+func (p *Planner) likelyTables(query sql.Query) []mention {
+	var mentions []mention
+	for _, name := range query.Names() {
+		if !slices.Contains([]string{"FROM", "JOIN", "PIVOT", "PIVOT_WIDER", "UNPIVOT", "TABLE", ","}, name.Before) {
+			continue
+		}
+		if name.Parts != nil {
+			if _, declared := p.Catalog.Lookup(name.Parts[0]); declared && (name.Before != "," || len(name.Parts) == 1) {
+				mentions = append(mentions, mention{path: name.Parts, offset: name.Start})
+			}
+		} else if looksLikeFile(name.Literal) || name.Before != "," && (name.Literal == "-" || strings.Contains(name.Literal, "/")) {
+			mentions = append(mentions, mention{path: []string{name.Literal}, offset: name.Start})
+		}
+	}
+	return mentions
+}
+
+func firstLine(text string) string {
+	line, _, _ := strings.Cut(text, "\n")
+	return line
+}
