@@ -1,6 +1,6 @@
 // Package textual gives every logical type one exact text form, to parse and to format.
 // The forms are those that the DuckDB command line prints, but bytes are written as PostgreSQL
-// writes them and nested values as JSON. Nothing here allocates for a value, except to refuse it.
+// writes them and nested values as JSON. No scalar costs an allocation unless it is refused.
 package textual
 
 import (

@@ -6,6 +6,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/apache/arrow-go/v18/arrow/memory"
+
 	"github.com/stsql/stsql/internal/column"
 	"github.com/stsql/stsql/typemap"
 )
@@ -124,6 +126,26 @@ func (l *keyList) cut(text []byte) (key, rest []byte, err error) {
 	return l.text[start:], nextToken(rest), err
 }
 
+// respell gives each key its one formatted text, since 1 and 01 are the same INTEGER.
+func (l *keyList) respell(t typemap.Type, parse Parser) error {
+	b := column.New(memory.DefaultAllocator, t)
+	defer b.Release()
+	for _, key := range l.keys {
+		if err := parse(b, key); err != nil {
+			return err
+		}
+	}
+	values := b.Finish()
+	defer values.Release()
+	format := NewFormatter(t, nil)(values)
+	for i := range l.keys {
+		start := len(l.text)
+		l.text = format(l.text, i)
+		l.keys[i] = l.text[start:]
+	}
+	return nil
+}
+
 func (l *keyList) checkDistinct() error {
 	slices.SortFunc(l.keys, bytes.Compare)
 	for i := 1; i < len(l.keys); i++ {
@@ -144,7 +166,8 @@ func repeatedKey(key []byte) error {
 }
 
 func mapDecoder(t typemap.Type, zone *time.Location) decoder {
-	parseKey, item := NewParser(t.Children[0].Type, zone), newDecoder(t.Children[1], zone)
+	keyType := t.Children[0].Type
+	parseKey, item := NewParser(keyType, zone), newDecoder(t.Children[1], zone)
 	return func(b *column.Builder, text []byte) (rest []byte, err error) {
 		if text[0] != '{' {
 			return nil, wrongShape(text, "object", t)
@@ -160,6 +183,11 @@ func mapDecoder(t typemap.Type, zone *time.Location) decoder {
 				return nil, err
 			}
 			if rest, err = item(b.Child(1), rest); err != nil {
+				return nil, err
+			}
+		}
+		if len(keys.keys) > 1 && (keyType.Kind != typemap.String || keyType.Numeric) {
+			if err = keys.respell(keyType, parseKey); err != nil {
 				return nil, err
 			}
 		}
