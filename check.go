@@ -1,0 +1,149 @@
+package stsql
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/stsql/stsql/catalog"
+	"github.com/stsql/stsql/planner"
+	"github.com/stsql/stsql/rules"
+	"github.com/stsql/stsql/sql"
+)
+
+// checker tries a script's declarations on a copy of the session, and gathers its mistakes.
+type checker struct {
+	*planner.Planner
+	// names also makes it a mistake to use a name that is not declared, or to declare one twice.
+	names    bool
+	mistakes []mistake
+}
+
+type mistake struct {
+	at  sql.Position
+	err error
+}
+
+func (s *Session) check(script Script, names bool) ([]sql.Statement, error) {
+	statements, err := sql.Parse(script.Name, script.Text, s.config.Variables)
+	// A statement that did not parse may be the one that declares a name.
+	c := &checker{Planner: s.planner, names: names && err == nil}
+	c.add(sql.Position{File: script.Name}, err)
+	declared, settings := c.Catalog, c.Settings
+	c.Catalog = declared.Clone()
+	for _, statement := range statements {
+		c.statement(statement)
+	}
+	c.Catalog, c.Settings = declared, settings
+	if len(c.mistakes) == 0 {
+		return statements, nil
+	}
+	slices.SortStableFunc(c.mistakes, func(a, b mistake) int { return cmp.Compare(a.at.Line, b.at.Line) })
+	failure := &ScriptError{}
+	for _, m := range c.mistakes {
+		failure.Mistakes = append(failure.Mistakes, c.Secrets.Error(m.err))
+	}
+	return nil, failure
+}
+
+// add records each error that err joins. They already say where they are.
+func (c *checker) add(at sql.Position, err error) {
+	if joined, ok := err.(interface{ Unwrap() []error }); ok {
+		for _, each := range joined.Unwrap() {
+			c.add(at, each)
+		}
+		return
+	}
+	if placed, ok := errors.AsType[*sql.Error](err); ok {
+		at = placed.Position
+	}
+	if err != nil {
+		c.mistakes = append(c.mistakes, mistake{at, err})
+	}
+}
+
+func (c *checker) addAt(at sql.Position, err error) {
+	if err != nil {
+		c.add(at, fmt.Errorf("%s: %w", at, err))
+	}
+}
+
+func (c *checker) addName(at sql.Position, err error) {
+	if c.names {
+		c.addAt(at, err)
+	}
+}
+
+func (c *checker) statement(statement sql.Statement) {
+	at := statement.Pos()
+	switch statement := statement.(type) {
+	case *sql.Create:
+		entry, err := declare(c.Planner, statement)
+		c.add(at, err)
+		c.addName(at, c.Catalog.Add(entry, conflict(statement.OrReplace, statement.IfNotExists)))
+	case *sql.CreateView:
+		c.query(statement.Query)
+		c.addName(at, c.Catalog.Add(catalog.DeclareView(statement), conflict(statement.OrReplace, statement.IfNotExists)))
+	case *sql.Drop:
+		c.addName(at, c.Catalog.Drop(statement))
+	case *sql.Set:
+		c.addAt(at, set(c.Planner, statement))
+	case *sql.Insert:
+		if statement.Where != nil {
+			c.add(at, statement.Where.ErrorAt(0, "no sink can overwrite only the rows that match a condition; overwrite all of it"))
+		}
+		c.addName(statement.Target.Position, c.CheckTarget(statement.Target, sql.Sink))
+		c.query(statement.Query)
+	case *sql.Select:
+		c.query(statement.Query)
+	case *sql.Explain:
+		c.statement(statement.Statement)
+	case *sql.Describe:
+		if statement.Query != nil {
+			c.query(*statement.Query)
+		} else {
+			c.addName(at, c.CheckTarget(*statement.Target, sql.Source, sql.Sink, sql.View))
+		}
+	}
+}
+
+func (c *checker) query(query sql.Query) {
+	if c.names {
+		c.add(query.Pos(), c.CheckNames(query))
+	} else {
+		c.add(query.Pos(), c.CheckSyntax(query))
+	}
+}
+
+// declare validates a declaration and learns its secrets, even those of one that is not valid.
+func declare(p *planner.Planner, create *sql.Create) (*catalog.Entry, error) {
+	entry, err := catalog.Declare(create)
+	if rule := entry.Connector.Rule; rule != nil {
+		p.Secrets.Add(rule.Secrets(entry.Options)...)
+	}
+	return entry, err
+}
+
+func conflict(orReplace, ifNotExists bool) catalog.Conflict {
+	switch {
+	case orReplace:
+		return catalog.Replace
+	case ifNotExists:
+		return catalog.Keep
+	default:
+		return catalog.Fail
+	}
+}
+
+func set(p *planner.Planner, statement *sql.Set) error {
+	settings, err := p.Settings.With(strings.ToLower(statement.Key), statement.Value)
+	if _, invalid := errors.AsType[*rules.ValidationError](err); invalid {
+		return fmt.Errorf("the setting is not valid; SHOW SETTINGS lists those there are:\n%w", err)
+	}
+	if err == nil {
+		p.Settings = settings
+	}
+	return err
+}

@@ -1,0 +1,66 @@
+// Command stsql runs SQL jobs that move data between files and databases.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+	_ "time/tzdata" // A slim container has no zones of its own.
+
+	"github.com/stsql/stsql"
+	_ "github.com/stsql/stsql/connectors"
+	"github.com/stsql/stsql/internal/secret"
+)
+
+// The exit codes.
+const (
+	exitFailed      = 1
+	exitInvalid     = 2
+	exitInterrupted = 130
+	// exitClosedPipe is what a shell reports for a program that SIGPIPE ended.
+	exitClosedPipe = 141
+)
+
+var errInterrupted = errors.New("interrupted; the statement changed nothing")
+
+func main() { os.Exit(run()) }
+
+func run() int {
+	ctx, stop := interruptible()
+	defer stop()
+	err := newCommand().ExecuteContext(ctx)
+	if err == nil {
+		return 0
+	}
+	if errors.Is(err, errClosedPipe) {
+		return exitClosedPipe
+	}
+	fmt.Fprintln(os.Stderr, "error:", secret.MaskURLs(err.Error()))
+	if _, ran := errors.AsType[*stsql.StatementError](err); !ran {
+		return exitInvalid
+	}
+	if errors.Is(err, errInterrupted) {
+		return exitInterrupted
+	}
+	return exitFailed
+}
+
+// interruptible returns a context that the first Ctrl-C or SIGTERM cancels, so that the running
+// load is aborted cleanly. A second one ends the process at once.
+func interruptible() (context.Context, func()) {
+	ctx, cancel := context.WithCancelCause(context.Background())
+	signals := make(chan os.Signal, 2)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	// A write to a closed pipe then fails like any other, and the statement is cleaned up.
+	signal.Ignore(syscall.SIGPIPE)
+	go func() {
+		<-signals
+		cancel(errInterrupted)
+		<-signals
+		os.Exit(exitInterrupted)
+	}()
+	return ctx, func() { cancel(nil) }
+}

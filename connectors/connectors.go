@@ -1,0 +1,14 @@
+// Package connectors registers every connector that comes with stsql. Import it for its effect:
+//
+//	import _ "github.com/stsql/stsql/connectors"
+//
+// A program that needs only some imports those from sources and sinks instead.
+package connectors
+
+import (
+	// Each of these registers itself.
+	_ "github.com/stsql/stsql/sinks/file"
+	_ "github.com/stsql/stsql/sinks/postgres"
+	_ "github.com/stsql/stsql/sources/file"
+	_ "github.com/stsql/stsql/sources/postgres"
+)

@@ -1,0 +1,57 @@
+package stsql
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/stsql/stsql/sinks"
+	"github.com/stsql/stsql/sql"
+)
+
+// ErrOutcomeUnknown is wrapped by the error of an INSERT that may or may not have committed.
+// After any other error, the statement's sink is as it was.
+var ErrOutcomeUnknown = sinks.ErrOutcomeUnknown
+
+// ScriptError lists the mistakes in a script of which nothing ran.
+type ScriptError struct {
+	Mistakes []error
+}
+
+func (e *ScriptError) Error() string {
+	texts := make([]string, len(e.Mistakes))
+	for i, mistake := range e.Mistakes {
+		texts[i] = mistake.Error()
+	}
+	return strings.Join(texts, "\n\n")
+}
+
+// Unwrap returns the mistakes, such as a *sql.Error or a *rules.ValidationError.
+func (e *ScriptError) Unwrap() []error { return e.Mistakes }
+
+// StatementError is the failure at which a script stopped.
+type StatementError struct {
+	Position sql.Position
+	// Committed lists the script's INSERTs that took effect.
+	Committed []Load
+	Err       error
+}
+
+func (e *StatementError) Error() string {
+	var text strings.Builder
+	message := e.Err.Error()
+	if placed, ok := errors.AsType[*sql.Error](e.Err); !ok || !strings.HasPrefix(message, placed.Position.String()) {
+		fmt.Fprintf(&text, "%s: ", e.Position)
+	}
+	text.WriteString(message)
+	if len(e.Committed) > 0 {
+		text.WriteString("\nThe script stopped there. These statements have committed:")
+	}
+	for _, load := range e.Committed {
+		fmt.Fprintf(&text, "\n  %s: %s", load.Position, load)
+	}
+	return text.String()
+}
+
+// Unwrap returns the cause, such as a *typemap.ValueError or context.Canceled.
+func (e *StatementError) Unwrap() error { return e.Err }

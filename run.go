@@ -1,0 +1,141 @@
+package stsql
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/stsql/stsql/catalog"
+	"github.com/stsql/stsql/exec"
+	"github.com/stsql/stsql/internal/flow"
+	"github.com/stsql/stsql/planner"
+	"github.com/stsql/stsql/sinks"
+	"github.com/stsql/stsql/sql"
+	"github.com/stsql/stsql/typemap"
+)
+
+// scriptRun runs the statements of one script.
+type scriptRun struct {
+	*planner.Planner
+	logger    *slog.Logger
+	handle    func(Result) error
+	committed []Load
+}
+
+func (r *scriptRun) statement(ctx context.Context, statement sql.Statement) error {
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	scope := r.Begin()
+	defer func() {
+		// By now the statement has its outcome, which a connection that closes badly does not change.
+		if err := scope.Close(); err != nil {
+			r.notice(statement, err.Error())
+		}
+	}()
+	switch statement := statement.(type) {
+	case *sql.Create:
+		return r.create(statement)
+	case *sql.CreateView:
+		if err := r.CheckNames(statement.Query); err != nil {
+			return err
+		}
+		return r.Catalog.Add(catalog.DeclareView(statement), conflict(statement.OrReplace, statement.IfNotExists))
+	case *sql.Drop:
+		return r.Catalog.Drop(statement)
+	case *sql.Set:
+		return set(r.Planner, statement)
+	case *sql.Insert:
+		_, err := r.insert(ctx, scope, statement)
+		return err
+	case *sql.Select:
+		plan, rows, err := exec.Query(ctx, scope, statement.Query)
+		if err != nil {
+			return err
+		}
+		return r.emit(plan.Stages[0].Schema, rows)
+	case *sql.Explain:
+		return r.explain(ctx, scope, statement)
+	case *sql.Show:
+		return r.show(ctx, scope, statement)
+	case *sql.Describe:
+		return r.describe(ctx, scope, statement)
+	case *sql.DescribeConnector:
+		return r.describeConnector(statement.Name)
+	default:
+		return fmt.Errorf("a statement of type %T cannot run", statement)
+	}
+}
+
+func (r *scriptRun) notice(statement sql.Statement, message string) {
+	r.logger.Warn(r.Secrets.Text(message), "at", statement.Pos().String(), "job", r.Settings.JobName())
+}
+
+func (r *scriptRun) create(create *sql.Create) error {
+	entry, err := declare(r.Planner, create)
+	if err != nil {
+		return err
+	}
+	for _, notice := range entry.Connector.Rule.Notices(entry.Options) {
+		r.notice(create, notice)
+	}
+	return r.Catalog.Add(entry, conflict(create.OrReplace, create.IfNotExists))
+}
+
+func (r *scriptRun) insert(ctx context.Context, scope *planner.Scope, insert *sql.Insert) (*planner.Plan, error) {
+	started := time.Now()
+	plan, rows, err := exec.Insert(ctx, scope, insert)
+	if err != nil {
+		return nil, err
+	}
+	load := Load{
+		Position: insert.Pos(), Sink: plan.Load.Label, Overwrite: plan.Load.Plan.Mode == sinks.Overwrite,
+		Rows: rows, Elapsed: time.Since(started),
+	}
+	r.committed = append(r.committed, load)
+	return plan, r.handle(Result{Load: &load})
+}
+
+func (r *scriptRun) emit(schema typemap.Schema, reader flow.Reader) error {
+	err := r.handle(Result{Rows: &Rows{Schema: schema, Zone: r.Settings.Zone(), reader: reader}})
+	return errors.Join(err, reader.Close())
+}
+
+func (r *scriptRun) explain(ctx context.Context, scope *planner.Scope, explain *sql.Explain) error {
+	var plan *planner.Plan
+	var err error
+	var measured [][]string
+	insert, isInsert := explain.Statement.(*sql.Insert)
+	switch {
+	case explain.Analyze:
+		plan, measured, err = r.analyze(ctx, scope, explain.Statement)
+	case isInsert:
+		plan, err = scope.Insert(ctx, insert)
+	default:
+		plan, err = scope.Query(ctx, explain.Statement.(*sql.Select).Query)
+	}
+	if err != nil {
+		return err
+	}
+	return r.emitText([]string{"part", "detail"}, append(plan.Explain(), measured...))
+}
+
+// analyze runs a statement, and returns its plan and what was measured.
+func (r *scriptRun) analyze(ctx context.Context, scope *planner.Scope, statement sql.Statement) (plan *planner.Plan, measured [][]string, err error) {
+	started := time.Now()
+	var rows int64
+	if insert, ok := statement.(*sql.Insert); ok {
+		if plan, err = r.insert(ctx, scope, insert); err == nil {
+			rows = r.committed[len(r.committed)-1].Rows
+		}
+	} else {
+		var reader flow.Reader
+		if plan, reader, err = exec.Query(ctx, scope, statement.(*sql.Select).Query); err == nil {
+			rows, err = countRows(reader)
+			err = errors.Join(err, reader.Close())
+		}
+	}
+	return plan, [][]string{{"rows", fmt.Sprint(rows)}, {"time", fmt.Sprintf("%.3f s", time.Since(started).Seconds())}}, err
+}

@@ -1,0 +1,105 @@
+// Package stsql moves data between files and databases with SQL.
+//
+// A Session runs scripts. The file connector is always there; import the others from sources and
+// sinks, or all of them with the package connectors.
+package stsql
+
+import (
+	"context"
+	"errors"
+	"io"
+	"log/slog"
+	"sync"
+
+	"github.com/apache/arrow-go/v18/arrow/memory"
+
+	"github.com/stsql/stsql/catalog"
+	"github.com/stsql/stsql/internal/secret"
+	"github.com/stsql/stsql/planner"
+	_ "github.com/stsql/stsql/sinks/file"   // Quoted paths need it.
+	_ "github.com/stsql/stsql/sources/file" // Likewise.
+)
+
+// Config is what a Session takes from the program around it. Every field may be left out.
+type Config struct {
+	// Variables gives the value of each ${name}. Pass os.LookupEnv to let scripts read the environment.
+	Variables func(name string) (value string, set bool)
+	// Stdin and Stdout are what the path '-' reads and writes.
+	Stdin  io.Reader
+	Stdout io.Writer
+	// Logger takes notices, such as of an option that has a newer name.
+	Logger *slog.Logger
+	// Allocator provides the memory of Arrow batches.
+	Allocator memory.Allocator
+}
+
+// Session is a set of declarations and settings. It runs one script at a time; other calls wait.
+type Session struct {
+	config Config
+
+	mu      sync.Mutex
+	planner *planner.Planner
+}
+
+// NewSession returns a session with nothing declared.
+func NewSession(config Config) *Session {
+	if config.Logger == nil {
+		config.Logger = slog.New(slog.DiscardHandler)
+	}
+	if config.Allocator == nil {
+		config.Allocator = memory.DefaultAllocator
+	}
+	return &Session{config: config, planner: &planner.Planner{
+		Catalog: &catalog.Catalog{}, Allocator: config.Allocator, Stdin: config.Stdin, Stdout: config.Stdout, Secrets: &secret.Redactor{},
+	}}
+}
+
+// Script is SQL statements, separated by semicolons.
+type Script struct {
+	// Name is the file's name in messages. It may be empty.
+	Name string
+	Text string
+}
+
+// Run checks the syntax, options and settings of a whole script, and returns a *ScriptError
+// before anything has run if they have mistakes. It then runs the statements in order, and stops
+// at the first failure with a *StatementError.
+//
+// handle, which may be nil, gets the result of each query and INSERT. It must not call the session.
+func (s *Session) Run(ctx context.Context, script Script, handle func(Result) error) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	statements, err := s.check(script, false)
+	if err != nil {
+		return err
+	}
+	if handle == nil {
+		handle = discard
+	}
+	run := &scriptRun{Planner: s.planner, logger: s.config.Logger, handle: handle}
+	for _, statement := range statements {
+		if err := run.statement(ctx, statement); err != nil {
+			if ctx.Err() != nil && !errors.Is(err, ErrOutcomeUnknown) {
+				err = context.Cause(ctx)
+			}
+			return &StatementError{Position: statement.Pos(), Committed: run.committed, Err: s.planner.Secrets.Error(err)}
+		}
+	}
+	return nil
+}
+
+// Check reports, as one *ScriptError, every mistake in a script that can be found without
+// connecting to anything. It runs and declares nothing.
+func (s *Session) Check(script Script) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	_, err := s.check(script, true)
+	return err
+}
+
+// Close frees what the session holds.
+func (s *Session) Close() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.planner.Close()
+}
