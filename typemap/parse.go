@@ -205,9 +205,8 @@ func (p *typeParser) nested(kind Kind, depth int) (Type, error) {
 		var part Column
 		var err error
 		if kind == Row {
-			part.Name = p.next()
-			if quoted, ok := strings.CutPrefix(part.Name, `"`); ok && quoted != "" {
-				part.Name = strings.ReplaceAll(quoted[:len(quoted)-1], `""`, `"`)
+			if part.Name, err = p.fieldName(); err != nil {
+				return Type{}, err
 			}
 		}
 		if part.Type, err = p.parse(depth + 1); err != nil {
@@ -227,5 +226,19 @@ func (p *typeParser) nested(kind Kind, depth int) (Type, error) {
 		return MapOf(parts[0].Type, parts[1].Type), nil
 	default:
 		return Type{}, errors.New("ARRAY takes one type, and MAP a key type and a value type")
+	}
+}
+
+var wordStart = regexp.MustCompile(`^[\pL\pN_]`)
+
+func (p *typeParser) fieldName() (string, error) {
+	switch {
+	case wordStart.MatchString(p.token):
+		return p.next(), nil
+	case len(p.token) > 1 && p.token[0] == '"':
+		quoted := p.next()
+		return strings.ReplaceAll(quoted[1:len(quoted)-1], `""`, `"`), nil
+	default:
+		return "", p.unexpected("a field's name")
 	}
 }
