@@ -144,7 +144,9 @@ func TestCalendarIsGos(t *testing.T) {
 
 func TestNumbersAgainstBigAndStrconv(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 4))
-	digits := func() string { return strconv.FormatUint(random.Uint64()>>random.IntN(65), 10) + "000"[random.IntN(4):] }
+	digits := func() string {
+		return strconv.FormatUint(random.Uint64()>>random.IntN(65), 10) + "000"[random.IntN(4):]
+	}
 	for range 20000 {
 		text := []string{"", "-"}[random.IntN(2)] + digits() + []string{"", "." + digits(), ".0" + digits(), "e-3", ".5e7"}[random.IntN(5)]
 		precision := 1 + random.IntN(45)
