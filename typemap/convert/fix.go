@@ -7,12 +7,16 @@ import (
 	"github.com/stsql/stsql/typemap"
 )
 
-// castType is the target type as a CAST spells it, which has no fractional-second precision.
+// castType is the target type as DuckDB's CAST takes it. There, a bare NUMERIC keeps three decimal places.
 func (p pair) castType() string {
-	if p.to.Kind.HasFraction() && !p.to.InNanos() {
+	switch {
+	case p.to.Numeric:
+		return "DECIMAL(p,s)"
+	case p.to.Kind.HasFraction() && !p.to.InNanos():
 		return p.to.Kind.String()
+	default:
+		return p.to.String()
 	}
-	return p.to.String()
 }
 
 func (p pair) cast() string { return "CAST(" + p.subject + " AS " + p.castType() + ")" }
@@ -20,6 +24,10 @@ func (p pair) cast() string { return "CAST(" + p.subject + " AS " + p.castType()
 func allowWith(expression string) string { return "allow the change with " + expression }
 
 func (p pair) widenOrNull() string {
+	// DuckDB has no type for long numbers, and its TRY_CAST fails on a timestamp too far out for nanoseconds.
+	if p.to.Numeric || p.to.InNanos() {
+		return "change the target's type, or leave the row out with WHERE"
+	}
 	return "change the target's type, or make such values NULL with TRY_" + p.cast()
 }
 
@@ -44,7 +52,7 @@ func (p pair) fixForText(text []byte) string {
 	switch {
 	case p.to.Length > 0:
 		return p.cutLength()
-	case !isNumeral || !isNumber(p.to) || isFloat(p.to) || number.Places() <= p.to.Scale:
+	case !isNumeral || !isNumber(p.to) || isFloat(p.to) || p.to.Numeric && p.to.Precision == 0 || number.Places() <= p.to.Scale:
 		return p.widenOrNull()
 	case p.from.Kind.IsNumber():
 		return allowWith(fmt.Sprintf("round(%s, %d)", p.subject, p.to.Scale))
