@@ -77,6 +77,9 @@ func (e *Evidence) AddNumber(value []byte) {
 // AddBoolean adds a JSON boolean.
 func (e *Evidence) AddBoolean() { e.Traits |= fromJSON | boolean }
 
+// IsText reports whether no further CSV field, or JSON string, can change the type.
+func (e *Evidence) IsText() bool { return e.Traits&text != 0 }
+
 // isPlain reports whether a number is written as numbers are, and not as codes such as 007 or +44 are.
 func isPlain(n *textual.Number) bool {
 	return n.Sign != '+' && !n.HasLeadingZeros() && n.HasPoint == (len(n.Fraction) > 0)

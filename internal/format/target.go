@@ -18,9 +18,16 @@ type Records interface {
 	Line() int64
 	// Observer returns a function that adds the current row to the guess of a table.
 	Observer(table *Guess) (func() error, error)
-	// Decoder returns a function that appends the current row to the target's builders.
-	Decoder(target Target) (func() error, error)
+	// Decoder returns what appends rows to the target's builders, in place of Next.
+	Decoder(target Target) (Decoder, error)
 }
+
+// Decoder decodes at least one row, but no more than most or than DecodeBytes of input hold, and
+// appends the line of each to lines. It returns io.EOF, with lines unchanged, if no row is left.
+type Decoder func(lines []int64, most int) ([]int64, error)
+
+// DecodeBytes is little enough to stay in the CPU's cache, and to keep a batch near its size.
+const DecodeBytes = 16 << 10
 
 // Table is the columns that text files are read as.
 type Table struct {
@@ -46,6 +53,13 @@ func Blame(err error, place, column string) error {
 		value.Origin, value.Column = place, column
 	}
 	return err
+}
+
+// NullError returns the error for a NULL in a column declared NOT NULL.
+func NullError() error {
+	return &typemap.ValueError{
+		Value: "NULL", Reason: "is in a column declared NOT NULL", Fix: "fill it in, or declare the column without NOT NULL",
+	}
 }
 
 // misfit is a value that would have changed a sampled schema.
@@ -76,10 +90,10 @@ func NewParser(t typemap.Type, zone *time.Location) textual.Parser {
 func NewSampledParser(evidence Evidence, add func(*Evidence, []byte)) textual.Parser {
 	t := evidence.scalarType()
 	parse := NewParser(t, nil)
-	if evidence.Traits&text != 0 {
+	if evidence.IsText() {
 		return parse
 	}
-	return withShortcut(t, parse, func(b *column.Builder, value []byte) error {
+	return withShortcut(t, func(b *column.Builder, value []byte) error {
 		before := evidence
 		if add(&evidence, value); evidence != before && !evidence.scalarType().Equal(t) {
 			return Misfit(value, t)
@@ -89,34 +103,25 @@ func NewSampledParser(evidence Evidence, add func(*Evidence, []byte)) textual.Pa
 }
 
 // withShortcut takes the usual values of the commonest types without weighing them as evidence.
-func withShortcut(t typemap.Type, parse, weigh textual.Parser) textual.Parser {
+func withShortcut(t typemap.Type, weigh textual.Parser) textual.Parser {
 	switch t.Kind {
 	case typemap.Int64:
-		return func(b *column.Builder, value []byte) error {
-			if n, ok := textual.ScanInt(value); ok && (value[0] > '0' || len(value) == 1 || value[0] == '-' && value[1] > '0') {
-				column.Append(b, n)
-				return nil
-			}
-			return weigh(b, value)
-		}
+		return shortcut(PlainInteger[int64], weigh)
 	case typemap.Decimal:
-		whole, scale := t.Precision-t.Scale, t.Scale
-		return func(b *column.Builder, value []byte) error {
-			n, ok := textual.ScanNumber(value)
-			if ok && isPlain(&n) && !n.HasExponent && len(n.Whole) <= whole && len(n.Fraction) <= scale {
-				return parse(b, value)
-			}
-			return weigh(b, value)
-		}
+		return shortcut(PlainDecimal(t), weigh)
 	case typemap.Date:
-		return func(b *column.Builder, value []byte) error {
-			if days, ok := textual.ScanDate(value); ok && len(value) == isoDate {
-				column.Append(b, days)
-				return nil
-			}
-			return weigh(b, value)
-		}
+		return shortcut(PlainDate, weigh)
 	default:
 		return weigh
+	}
+}
+
+func shortcut[T column.Fixed](scan func([]byte) (T, bool), otherwise textual.Parser) textual.Parser {
+	return func(b *column.Builder, value []byte) error {
+		if plain, ok := scan(value); ok {
+			column.Append(b, plain)
+			return nil
+		}
+		return otherwise(b, value)
 	}
 }

@@ -112,6 +112,7 @@ func (s *source) uniteColumn(d *description, i int, name string) (typemap.Column
 		}
 		switch wider, ok := widen(united.Type, own.Type); {
 		case united.Type.Equal(own.Type) && united.Native == own.Native:
+			united.Type = wider // Its parts may differ in NOT NULL.
 		case s.isDeclared():
 			return typemap.Column{Name: name, Type: s.spec.Declared.Columns[i].Type}, nil
 		case ok:

@@ -10,9 +10,9 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
-	"github.com/stsql/stsql/internal/column"
 	"github.com/stsql/stsql/internal/format/parquet"
 	"github.com/stsql/stsql/typemap"
+	"github.com/stsql/stsql/typemap/convert"
 )
 
 // parquetReader reads row groups of one file as the requested columns of the table.
@@ -27,8 +27,9 @@ type parquetReader struct {
 
 type parquetColumn struct {
 	typemap.Column
-	// position is its place in the batches of the file, or -1 if the file lacks it.
-	position int
+	// position is its place in the batches of the file. With no converter, the file lacks it.
+	position  int
+	converter *convert.Converter
 }
 
 func (s *source) openParquet(ctx context.Context, p piece, table typemap.Schema, wanted []int) (pieceReader, error) {
@@ -43,9 +44,12 @@ func (s *source) openParquet(ctx context.Context, p piece, table typemap.Schema,
 	r := &parquetReader{handle: h, mem: s.spec.Allocator, schema: table.Project(wanted).Arrow()}
 	var held []int
 	for _, i := range wanted {
-		c := parquetColumn{Column: table.Columns[i], position: -1}
+		c := parquetColumn{Column: table.Columns[i]}
 		if own := p.Positions[i]; own >= 0 {
 			c.position, held = len(held), append(held, own)
+			if c.converter, err = convert.New(footer.Schema.Columns[own], c.Column, s.spec.Zone); err != nil {
+				return nil, errors.Join(r.blame(err), h.Close())
+			}
 		}
 		r.columns = append(r.columns, c)
 	}
@@ -73,14 +77,16 @@ func (r *parquetReader) Next(most int) (arrow.RecordBatch, error) {
 }
 
 func (r *parquetReader) values(c parquetColumn, batch arrow.RecordBatch, rows int64) (arrow.Array, error) {
-	if c.position < 0 {
-		nulls := column.New(r.mem, c.Type)
-		for range rows {
-			nulls.AppendNull()
-		}
-		return nulls.Finish(), nil
+	if c.converter == nil {
+		return convert.Nulls(r.mem, c.Type, int(rows)), nil
 	}
-	return array.NewSlice(batch.Column(c.position), 0, rows), nil
+	own := array.NewSlice(batch.Column(c.position), 0, rows)
+	defer own.Release()
+	converted, err := c.converter.Apply(r.mem, own)
+	if value, ok := errors.AsType[*typemap.ValueError](err); ok {
+		value.Origin = r.Locate(value.Row)
+	}
+	return converted, err
 }
 
 // blame adds the file's name to an error.

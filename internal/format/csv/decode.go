@@ -4,9 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/stsql/stsql/internal/column"
 	"github.com/stsql/stsql/internal/format"
-	"github.com/stsql/stsql/internal/textual"
 	"github.com/stsql/stsql/sources"
 	"github.com/stsql/stsql/typemap"
 )
@@ -73,52 +71,4 @@ func (r *Records) positions(table format.Table) ([]int, error) {
 		return nil, r.in.Fail(max(r.line, 1), fmt.Errorf("the column %q is new: %w", r.header.names[added], sources.ErrSampleTooSmall))
 	}
 	return positions, nil
-}
-
-// decoder takes one field of each record to a builder.
-type decoder struct {
-	position int
-	builder  *column.Builder
-	parse    textual.Parser
-	// holdsEmpty says that the type has an empty value. In any other, an empty field is NULL.
-	holdsEmpty bool
-	name       string
-}
-
-// Decoder implements format.Records.
-func (r *Records) Decoder(target format.Target) (func() error, error) {
-	positions, err := r.positions(target.Table)
-	if err != nil {
-		return nil, err
-	}
-	decoders := make([]decoder, len(target.Columns))
-	for i, wanted := range target.Columns {
-		c := target.Schema.Columns[wanted]
-		decoders[i] = decoder{
-			position: positions[wanted], builder: target.Builders[i], parse: format.NewParser(c.Type, target.Zone), name: c.Name,
-			holdsEmpty: c.Type.Kind == typemap.String && !c.Type.Numeric || c.Type.Kind == typemap.Bytes,
-		}
-		if target.Sampled {
-			decoders[i].parse = format.NewSampledParser(target.Guess.Fields[wanted].Guess.Evidence, (*format.Evidence).AddField)
-		}
-	}
-	return func() error { return r.decode(decoders) }, nil
-}
-
-func (r *Records) decode(decoders []decoder) error {
-	record, fields := r.record, r.fields
-	for i := range decoders {
-		d := &decoders[i]
-		if d.position < 0 {
-			d.builder.AppendNull()
-			continue
-		}
-		f := fields[d.position]
-		if text := r.text(record, f); r.isNull(f, text) || len(text) == 0 && !d.holdsEmpty {
-			d.builder.AppendNull()
-		} else if err := d.parse(d.builder, text); err != nil {
-			return format.Blame(err, r.in.Place(r.line), d.name)
-		}
-	}
-	return nil
 }

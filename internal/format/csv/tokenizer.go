@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math/bits"
+	"slices"
 
 	"github.com/stsql/stsql/internal/format"
 )
@@ -37,10 +38,17 @@ type tokenizer struct {
 // split finds the fields of the record at the start of data. It returns the record's size without
 // and with its line end. ended says that nothing follows data.
 func (t *tokenizer) split(data []byte, ended bool) (size, next int, err error) {
-	fields, delimiter, quote := t.fields[:0], t.Delimiter, t.Quote
+	t.fields = t.fields[:0]
+	return t.splitAt(data, 0, ended)
+}
+
+// splitAt is split for a record further on, whose fields it adds to those found before.
+func (t *tokenizer) splitAt(data []byte, at int, ended bool) (end, next int, err error) {
+	mostFields := len(t.fields) + format.MaxColumns
+	at = t.splitPlain(data, at)
+	fields, delimiter, quote := t.fields, t.Delimiter, t.Quote
 	delimiters := everyByte * uint64(delimiter)
 	t.anyQuoted = false
-	at := 0
 	for {
 		start := at
 		if at < len(data) && data[at] == quote && quote != 0 {
@@ -67,7 +75,7 @@ func (t *tokenizer) split(data []byte, ended bool) (size, next int, err error) {
 		if at == len(data) || data[at] != delimiter {
 			break
 		}
-		if len(fields) == format.MaxColumns {
+		if len(fields) >= mostFields {
 			return 0, 0, errTooWide
 		}
 		at++
@@ -77,7 +85,49 @@ func (t *tokenizer) split(data []byte, ended bool) (size, next int, err error) {
 	return at, next, err
 }
 
-const everyByte = 0x0101010101010101
+const (
+	everyByte = 0x0101010101010101
+	// plainReach is how far splitPlain looks. It is less than format.MaxColumns.
+	plainReach = 1024
+)
+
+// splitPlain is a shortcut that takes the fields which end before the first quote or line end,
+// with few branches. It returns the start of the next field.
+func (t *tokenizer) splitPlain(data []byte, at int) int {
+	if at == len(data) || data[at] == t.Quote {
+		return at
+	}
+	plain := data[at:min(len(data), at+plainReach)]
+	for _, stop := range [...]byte{'\n', '\r', t.Quote} {
+		if found := bytes.IndexByte(plain, stop); found >= 0 {
+			plain = plain[:found]
+		}
+	}
+	count := len(t.fields)
+	fields := slices.Grow(t.fields, len(plain))[:count+len(plain)]
+	for chunk, end := at, at+len(plain); chunk < end && chunk+64 <= len(data); chunk += 64 {
+		found := positionsOf(t.Delimiter, (*[64]byte)(data[chunk:])) & (1<<uint(end-chunk) - 1)
+		for ; found != 0; found &= found - 1 {
+			delimiter := chunk + bits.TrailingZeros64(found)
+			fields[count] = field{start: int32(at), end: int32(delimiter)}
+			at = delimiter + 1
+			count++
+		}
+	}
+	t.fields = fields[:count]
+	return at
+}
+
+// positionsOf returns a bit for each byte of chunk that is c.
+func positionsOf(c byte, chunk *[64]byte) uint64 {
+	const low, gather = everyByte * 0x7f, 0x0002040810204081
+	repeated := everyByte * uint64(c)
+	eight := func(at int) uint64 {
+		word := binary.LittleEndian.Uint64(chunk[at:]) ^ repeated
+		return ^(word&low + low | word | low) * gather >> 56 << at
+	}
+	return eight(0) | eight(8) | eight(16) | eight(24) | eight(32) | eight(40) | eight(48) | eight(56)
+}
 
 // fieldEnds tests eight bytes at once. Its lowest set bit is in the first delimiter, CR or LF.
 func fieldEnds(word, delimiters uint64) uint64 {

@@ -1,16 +1,19 @@
 package json
 
 import (
+	"errors"
 	"fmt"
+	"io"
 	"strings"
 
+	"github.com/stsql/stsql/internal/column"
 	"github.com/stsql/stsql/internal/format"
 	"github.com/stsql/stsql/sources"
 	"github.com/stsql/stsql/typemap"
 )
 
 // Decoder implements format.Records. Keys that no declared column has are passed over.
-func (r *Records) Decoder(target format.Target) (func() error, error) {
+func (r *Records) Decoder(target format.Target) (format.Decoder, error) {
 	d := &decoder{Records: r, zone: target.Zone}
 	names, declared := target.Schema.Names(), target.Guess == nil
 	if !declared {
@@ -26,7 +29,7 @@ func (r *Records) Decoder(target format.Target) (func() error, error) {
 			slots[i].append = d.sampledAppender(target.Guess.Fields[wanted].Guess, c.Type)
 		}
 	}
-	return func() error {
+	return d.rows(func() error {
 		values, unknown, err := keys.match(&r.parser, 0)
 		if err != nil {
 			return format.Blame(err, r.in.Place(r.line), "")
@@ -34,14 +37,33 @@ func (r *Records) Decoder(target format.Target) (func() error, error) {
 		if unknown != absent && !declared {
 			return r.in.Fail(r.line, fmt.Errorf("the key %.80q is new: %w", r.text(unknown), sources.ErrSampleTooSmall))
 		}
-		d.padding = 0
 		for i, wanted := range target.Columns {
 			if err := d.fill(&slots[i], target.Builders[i], values[wanted]); err != nil {
 				return format.Blame(err, r.in.Place(r.line), target.Schema.Columns[wanted].Name)
 			}
 		}
 		return nil
-	}, nil
+	}), nil
+}
+
+// rows returns a decoder that calls decodeRow for each row.
+func (d *decoder) rows(decodeRow func() error) format.Decoder {
+	return func(lines []int64, most int) ([]int64, error) {
+		first, start := len(lines), d.in.Offset()
+		for padded := 0; len(lines)-first < most && d.in.Offset()-start < format.DecodeBytes && padded < column.BatchBytes; padded += d.padding {
+			if err := d.Next(); errors.Is(err, io.EOF) && len(lines) > first {
+				break
+			} else if err != nil {
+				return lines, err
+			}
+			d.padding = 0
+			if err := decodeRow(); err != nil {
+				return lines, err
+			}
+			lines = append(lines, d.line)
+		}
+		return lines, nil
+	}
 }
 
 // absent is the position of a key or value that is not there. It is that of the record itself.

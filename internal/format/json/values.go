@@ -115,10 +115,11 @@ type slot struct {
 	append appender
 	// nullSize is about how many bytes a NULL takes.
 	nullSize int
+	notNull  bool
 }
 
 func (d *decoder) newSlot(c typemap.Column) slot {
-	return slot{append: d.appenderOf(c.Type), nullSize: nullSize(c.Type)}
+	return slot{append: d.appenderOf(c.Type), nullSize: nullSize(c.Type), notNull: c.NotNull}
 }
 
 func nullSize(t typemap.Type) int {
@@ -135,6 +136,9 @@ func nullSize(t typemap.Type) int {
 func (d *decoder) fill(s *slot, b *column.Builder, i int) error {
 	if i != absent && d.tokens[i].kind != null {
 		return s.append(b, i)
+	}
+	if s.notNull {
+		return format.NullError()
 	}
 	// A long array of objects with few keys in common would otherwise take quadratic memory.
 	if d.padding += s.nullSize; d.padding > max(d.in.MaxRecord(), format.DefaultMaxRecord) {

@@ -1,0 +1,160 @@
+package csv
+
+import (
+	"unicode/utf8"
+
+	"github.com/stsql/stsql/internal/column"
+	"github.com/stsql/stsql/internal/format"
+	"github.com/stsql/stsql/internal/textual"
+	"github.com/stsql/stsql/typemap"
+)
+
+// Decoder implements format.Records. It splits a block of rows, and then converts it a column at a time.
+func (r *Records) Decoder(target format.Target) (format.Decoder, error) {
+	positions, err := r.positions(target.Table)
+	if err != nil {
+		return nil, err
+	}
+	columns := make([]columnDecoder, len(target.Columns))
+	for i, wanted := range target.Columns {
+		c := target.Schema.Columns[wanted]
+		d := &columns[i]
+		*d = columnDecoder{Records: r, column: c, position: positions[wanted], builder: target.Builders[i]}
+		if d.parse = format.NewParser(c.Type, target.Zone); target.Sampled {
+			d.parse = format.NewSampledParser(target.Guess.Fields[wanted].Guess.Evidence, (*format.Evidence).AddField)
+		}
+		d.chooseRun(target.Sampled && !target.Guess.Fields[wanted].Guess.IsText())
+	}
+	return func(lines []int64, most int) ([]int64, error) {
+		first := len(lines)
+		lines, err := r.nextBlock(lines, most)
+		// After a fault, the other columns are read up to it, since the first in the file is to be reported.
+		good := len(lines) - first
+		for i := range columns {
+			if row, fault := columns[i].decode(good); fault != nil {
+				good, err = row, format.Blame(fault, r.in.Place(lines[first+row]), columns[i].column.Name)
+			}
+		}
+		return lines, err
+	}, nil
+}
+
+// nextBlock makes record and fields hold one or more rows, and appends their lines. It takes at
+// once the well-formed rows that the window holds, and leaves any other row to Next.
+func (r *Records) nextBlock(lines []int64, most int) ([]int64, error) {
+	data, ended := r.in.Peek()
+	first, width, at, line := len(lines), len(r.header.names), 0, r.in.Line()
+	for r.fields = r.fields[:0]; at < min(len(data), format.DecodeBytes) && len(lines)-first < most; {
+		before := len(r.fields)
+		end, next, err := r.splitAt(data, at, ended)
+		if err != nil || len(r.fields)-before != width || end-at > r.in.MaxRecord() {
+			break
+		}
+		if lines, line = append(lines, line), line+1; r.anyQuoted {
+			line += int64(countLines(data[at:end]))
+		}
+		at = next
+	}
+	if at > 0 && utf8.Valid(data[:at]) {
+		r.record = data[:at]
+		r.in.Advance(at, int(line-r.in.Line()))
+		return lines, nil
+	}
+	if err := r.Next(); err != nil {
+		return lines[:first], err
+	}
+	return append(lines[:first], r.line), nil
+}
+
+// columnDecoder takes one field of each row of a block to a builder.
+type columnDecoder struct {
+	*Records
+	column typemap.Column
+	// position is the field's place in a row, or -1 if the file lacks the column.
+	position int
+	builder  *column.Builder
+	parse    textual.Parser
+	// run, if set, appends the usual values from row on, and returns the first row that it leaves.
+	run func(row, rows int) int
+}
+
+func (d *columnDecoder) chooseRun(guessMayChange bool) {
+	switch t := d.column.Type; {
+	case d.position < 0:
+	case t.Kind == typemap.Int32:
+		d.run = fixedRun(d, format.PlainInteger[int32])
+	case t.Kind == typemap.Int64:
+		d.run = fixedRun(d, format.PlainInteger[int64])
+	case t.Kind == typemap.Decimal:
+		d.run = fixedRun(d, format.PlainDecimal(t))
+	case t.Kind == typemap.Date:
+		d.run = fixedRun(d, format.PlainDate)
+	case t.Equal(typemap.Of(typemap.String)) && !guessMayChange:
+		d.run = d.textRun
+	}
+}
+
+// decode appends the first rows of the block. With an error it returns the row at fault.
+func (d *columnDecoder) decode(rows int) (int, error) {
+	for row := 0; row < rows; row++ {
+		if d.run != nil {
+			if row = d.run(row, rows); row == rows {
+				break
+			}
+		}
+		if err := d.decodeOne(row); err != nil {
+			return row, err
+		}
+	}
+	return rows, nil
+}
+
+func (d *columnDecoder) decodeOne(row int) error {
+	if d.position >= 0 {
+		f, t := d.fields[row*len(d.header.names)+d.position], &d.column.Type
+		// In a type that has no empty value, an empty field is NULL even when it is quoted.
+		text := d.text(d.record, f)
+		if !d.isNull(f, text) && (len(text) > 0 || t.Kind == typemap.String && !t.Numeric || t.Kind == typemap.Bytes) {
+			return d.parse(d.builder, text)
+		}
+	}
+	if d.column.NotNull {
+		return format.NullError()
+	}
+	d.builder.AppendNull()
+	return nil
+}
+
+func (d *columnDecoder) textRun(row, rows int) int {
+	record, fields, width, null := d.record, d.fields[d.position:], len(d.header.names), d.Null
+	for ; row < rows; row++ {
+		f := &fields[row*width]
+		text := record[f.start:f.end]
+		if f.escaped || string(text) == null {
+			break
+		}
+		d.builder.AppendBytes(text)
+	}
+	return row
+}
+
+func fixedRun[T column.Fixed](d *columnDecoder, scan func([]byte) (T, bool)) func(row, rows int) int {
+	var scratch []T
+	return func(row, rows int) int {
+		record, fields, width, null := d.record, d.fields[d.position:], len(d.header.names), d.Null
+		values := scratch[:0]
+		for ; row < rows; row++ {
+			f := &fields[row*width]
+			text := record[f.start:f.end]
+			value, ok := scan(text)
+			if !ok || f.escaped || string(text) == null {
+				break
+			}
+			values = append(values, value)
+		}
+		if scratch = values; len(values) > 0 {
+			copy(column.Extend[T](d.builder, len(values)), values)
+		}
+		return row
+	}
+}
