@@ -43,9 +43,12 @@ func (s *source) describe(ctx context.Context, name pg.Name) (*table, error) {
 		t.label, t.relation = "table "+relation.String(), relation.SQL()
 		describe = func() error { return s.describeRelation(ctx, t, relation) }
 	}
+	verified := s.snapshot.verified
 	err := conn.Try(ctx, describe)
 	if err == nil {
 		err = t.show(s.spec.Declared)
+	} else {
+		s.snapshot.verified = verified // the new locks went with the savepoint
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", t.label, err)

@@ -94,7 +94,7 @@ func (s *source) divideByColumn(t *table, column pg.Column, count int) (division
 			return nil, fmt.Errorf("sample %s of %s: %w", key, t.label, err)
 		}
 		conditions := ranges(key, bounds)
-		if len(bounds) > 0 && !column.NotNull {
+		if len(bounds) > 0 { // even if NOT NULL, which a foreign table or an heir need not honour
 			conditions[0] = "(" + conditions[0] + " OR " + key + " IS NULL)"
 		}
 		return conditions, nil
