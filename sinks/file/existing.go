@@ -15,7 +15,7 @@ import (
 
 const (
 	// firstLineBytes is how far to look for a file's line end.
-	firstLineBytes = 1 << 20
+	firstLineBytes = 256 << 10
 	// sampledRecords is how many JSON records give a file's columns.
 	sampledRecords = 1000
 )

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"syscall"
 
 	"github.com/stsql/stsql/internal/atomicfile"
 	"github.com/stsql/stsql/internal/format"
@@ -94,21 +95,20 @@ func (s *sink) blame(err error) error {
 	if _, isValue := errors.AsType[*typemap.ValueError](err); err == nil || isValue {
 		return err
 	}
-	switch failed := err.(type) { //nolint:errorlint // A wrapped error has been explained already.
-	case *fs.PathError:
-		if isStaged(failed.Path) {
-			err = failed.Err
-		}
-	case *os.LinkError:
-		err = failed.Err
-	}
 	if errors.Is(err, atomicfile.ErrNotSynced) {
 		return fmt.Errorf("%s: %w: %w", s.path, sinks.ErrOutcomeUnknown, err)
 	}
-	if s.path == format.Stream {
-		return fmt.Errorf("cannot write standard output, which is staged in %s: %w", os.TempDir(), err)
+	name := s.path
+	if name == format.Stream {
+		name = "standard output"
 	}
-	return fmt.Errorf("cannot write %s: %w", s.path, err)
+	failed, _ := errors.AsType[*fs.PathError](err)
+	if cause, ok := errors.AsType[syscall.Errno](err); ok && failed != nil && isStaged(failed.Path) {
+		if err = cause; format.IsStream(s.path) {
+			err = fmt.Errorf("%w in %s, where it is staged; set TMPDIR to another folder", cause, os.TempDir())
+		}
+	}
+	return fmt.Errorf("cannot write %s: %w", name, err)
 }
 
 func isStaged(path string) bool {

@@ -118,7 +118,8 @@ func (s *sink) surveyFolder(found *findings, mode sinks.Mode) (err error) {
 		}
 		return s.checkDisposable(target)
 	}
-	if unswappable != nil {
+	// A file takes its group from the folder in which it is made.
+	if info, err := os.Stat(target); unswappable != nil || err == nil && info.Mode()&os.ModeSetgid != 0 {
 		found.Site = atomicfile.Within(target)
 	}
 	if found.existing, err = s.firstOf(target); found.existing != nil && format.IsTabSeparated(found.existing.path) {

@@ -153,12 +153,15 @@ func decodeHalves(b *column.Builder, stored []pq.FixedLenByteArray) error {
 	return nil
 }
 
-// decodeIntervals takes months and days as signed, which is how DuckDB writes and reads them.
 func decodeIntervals(b *column.Builder, stored []pq.FixedLenByteArray) error {
 	for _, value := range stored {
+		months, days := binary.LittleEndian.Uint32(value), binary.LittleEndian.Uint32(value[4:])
+		if max(months, days) > math.MaxInt32 {
+			return badValue(fmt.Sprintf("%d months %d days", months, days), "is out of the range of INTERVAL")
+		}
 		column.Append(b, arrow.MonthDayNanoInterval{
-			Months:      int32(binary.LittleEndian.Uint32(value)),
-			Days:        int32(binary.LittleEndian.Uint32(value[4:])),
+			Months:      int32(months),
+			Days:        int32(days),
 			Nanoseconds: int64(binary.LittleEndian.Uint32(value[8:])) * int64(time.Millisecond),
 		})
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 	pq "github.com/apache/arrow-go/v18/parquet"
+	"github.com/apache/arrow-go/v18/parquet/compress"
 	"github.com/apache/arrow-go/v18/parquet/file"
 
 	"github.com/stsql/stsql/internal/column"
@@ -184,6 +185,9 @@ func (r *Reader) openGroup() error {
 
 func (r *Reader) openChunk(c *cursor, group int) error {
 	described := r.footer.meta.RowGroups[group].Columns[c.leaf.firstLeaf].MetaData
+	if _, err := compress.GetCodec(compress.Compression(described.Codec)); err != nil {
+		return fmt.Errorf("its compression is %s; write the file with SNAPPY, ZSTD, GZIP, BROTLI or LZ4_RAW", described.Codec)
+	}
 	start := described.DataPageOffset
 	if dictionary := described.GetDictionaryPageOffset(); dictionary > 0 {
 		start = min(start, dictionary)
@@ -200,7 +204,7 @@ func (r *Reader) openChunk(c *cursor, group int) error {
 	}
 	chunk, err := whole.RowGroup(group).Column(c.leaf.firstLeaf)
 	if err != nil {
-		return fmt.Errorf("%w; stsql reads Snappy, Zstandard, gzip, Brotli and LZ4_RAW", err)
+		return decodingError(err)
 	}
 	c.start(chunk, described.NumValues)
 	return nil

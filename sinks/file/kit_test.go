@@ -1,0 +1,81 @@
+package file_test
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/apache/arrow-go/v18/arrow/memory"
+	"github.com/stretchr/testify/require"
+
+	"github.com/stsql/stsql/internal/format"
+	"github.com/stsql/stsql/options"
+	"github.com/stsql/stsql/sinks/sinktest"
+	"github.com/stsql/stsql/sources"
+	_ "github.com/stsql/stsql/sources/file"
+	"github.com/stsql/stsql/typemap"
+)
+
+func TestKit(t *testing.T) {
+	for _, g := range []target{
+		{path: "t.csv"}, {path: "t.jsonl"}, {path: "t.json"}, {path: "t.parquet"}, {path: "t.csv.gz"}, {path: "t.json.zst"},
+		{path: "csv/", with: "format=csv"}, {path: "jsonl/", with: "format=jsonl compression=gzip"},
+		{path: "json/", with: "format=json"}, {path: "parquet/", with: "format=parquet compression=zstd"},
+	} {
+		name, single := format.Chosen(g.config()), g.with == ""
+		t.Run(filepath.Clean(g.path), func(t *testing.T) {
+			sinktest.Run(t, sinktest.Harness{
+				Connector: connector(),
+				Fresh: func(t testing.TB) options.Config {
+					return target{path: t.TempDir() + "/" + g.path, with: g.with}.config()
+				},
+				Read: readBack,
+				Leftovers: func(t testing.TB, cfg options.Config) []string {
+					return staging(t, filepath.Dir(filepath.Clean(format.Path.Get(cfg))))
+				},
+				RefusesAppend: single && (name == format.Parquet || name == format.JSON),
+				OneNull:       name == format.JSON || name == format.JSONLines,
+			})
+		})
+	}
+}
+
+// readBack reads the sink as a table. Only Parquet has types of its own.
+func readBack(t testing.TB, cfg options.Config, planned typemap.Schema) *sinktest.Contents {
+	if _, err := os.Stat(format.Path.Get(cfg)); errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	spec := sources.Spec{Options: connector().ReadOptions(cfg), Parallelism: 1, Zone: time.UTC, Allocator: memory.DefaultAllocator}
+	if format.Chosen(cfg) != format.Parquet {
+		spec.Declared.Columns = planned.Columns
+	}
+	reading, _ := sources.Lookup("file")
+	require.NoError(t, reading.Rule.Validate(spec.Options))
+	source, err := reading.Open(t.Context(), spec)
+	require.NoError(t, err)
+	defer func() { require.NoError(t, source.Close()) }()
+	described, err := source.Describe(t.Context(), nil)
+	require.NoError(t, err)
+	var request sources.Request
+	for i := range described.Schema.Columns {
+		request.Columns = append(request.Columns, i)
+	}
+	scan, err := source.Plan(t.Context(), request)
+	require.NoError(t, err)
+	contents := &sinktest.Contents{Schema: described.Schema}
+	for split, err := range scan.Splits {
+		require.NoError(t, err)
+		reader, err := source.Read(t.Context(), split)
+		require.NoError(t, err)
+		for batch, err := reader.Next(); !errors.Is(err, io.EOF); batch, err = reader.Next() {
+			require.NoError(t, err)
+			contents.Batches = append(contents.Batches, batch)
+		}
+		require.NoError(t, reader.Close())
+	}
+	return contents
+}
