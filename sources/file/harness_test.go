@@ -3,6 +3,7 @@ package file_test
 import (
 	"context"
 	"errors"
+	"flag"
 	"io"
 	"os"
 	"path/filepath"
@@ -21,7 +22,14 @@ import (
 	"github.com/stsql/stsql/typemap"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) {
+	for name, value := range map[string]string{"rapid.seed": "1", "rapid.nofailfile": "true"} {
+		if err := flag.Set(name, value); err != nil { // A flag on the command line still wins.
+			panic(err)
+		}
+	}
+	goleak.VerifyTestMain(m)
+}
 
 // setup describes a source to open.
 type setup struct {
