@@ -40,7 +40,9 @@ func (s *Session) check(script Script, names bool) ([]sql.Statement, error) {
 	if len(c.mistakes) == 0 {
 		return statements, nil
 	}
-	slices.SortStableFunc(c.mistakes, func(a, b mistake) int { return cmp.Compare(a.at.Line, b.at.Line) })
+	slices.SortStableFunc(c.mistakes, func(a, b mistake) int {
+		return cmp.Or(cmp.Compare(a.at.Line, b.at.Line), cmp.Compare(a.at.Column, b.at.Column))
+	})
 	failure := &ScriptError{}
 	for _, m := range c.mistakes {
 		failure.Mistakes = append(failure.Mistakes, c.Secrets.Error(m.err))

@@ -1,7 +1,7 @@
 package planner
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -23,9 +23,15 @@ func audit(stage *Stage, r *resolved) error {
 	if err != nil {
 		return r.refuseUnaudited(err)
 	}
+	arguments := map[*duck.Node]bool{}
 	for node := range bound.All() {
-		if err := errors.Join(checkScale(node), checkNumberText(node)); err != nil {
+		if err := cmp.Or(checkScale(node), checkComparison(node), checkCoercion(node, arguments[node])); err != nil {
 			return err
+		}
+		if class := node.Text("expression_class"); class == "BOUND_FUNCTION" || class == "BOUND_AGGREGATE" {
+			for _, argument := range node.List("children") {
+				arguments[argument] = true
+			}
 		}
 	}
 	if r.numberColumns() != nil {
@@ -186,45 +192,24 @@ func isNumberText(expression *duck.Node) bool {
 	return false
 }
 
-// carriesNumberText also sees through what merely hands such a number on as a VARCHAR.
-func carriesNumberText(expression *duck.Node) bool {
-	if operand := addedCast(expression); operand != nil {
-		return carriesNumberText(operand)
-	}
-	return isNumberText(expression)
-}
-
-func checkNumberText(node *duck.Node) error {
+func checkComparison(node *duck.Node) error {
 	for _, operand := range operandsCompared(node) {
-		if carriesNumberText(operand) {
+		if isNumberText(operand) || isNumberText(addedCast(operand)) {
 			return fmt.Errorf("%s holds numbers of any size as text, so comparing, sorting or grouping it would go by characters; %s",
 				nameOf(operand), numberTextFix)
 		}
 	}
-	// Text that DuckDB turns into a number by itself is rounded.
-	if operand := addedCast(node); operand != nil && isNumberText(operand) && !isNumberText(node) {
-		if to := typeOf(node).Text("id"); to != "VARCHAR" && to != "LIST" && to != "STRUCT" && to != "MAP" {
-			return fmt.Errorf("%s holds numbers of any size as text, which DuckDB would round to %s; %s", nameOf(operand), to, numberTextFix)
-		}
-	}
-	// Beside plain text it would lose its mark, and a later comparison would pass unseen.
-	if node.Text("type") == "OPERATOR_COALESCE" || node.Text("expression_class") == "BOUND_CASE" {
-		return checkBranches(node)
-	}
 	return nil
 }
 
-func checkBranches(choice *duck.Node) error {
-	branches := append(slices.Clone(choice.List("children")), choice.Get("else_expr"))
-	for _, check := range choice.List("case_checks") {
-		branches = append(branches, check.Get("then_expr"))
+// checkCoercion refuses to let DuckDB change the type of a number carried as text, except for a
+// function of text. As a number it would be rounded, and as plain text later compared unseen.
+func checkCoercion(node *duck.Node, isArgument bool) error {
+	operand, to := addedCast(node), typeOf(node).Text("id")
+	if !isNumberText(operand) || isNumberText(node) || isArgument && to == "VARCHAR" {
+		return nil
 	}
-	for _, branch := range branches {
-		if !isNumberText(choice) && carriesNumberText(branch) {
-			return fmt.Errorf("%s holds numbers of any size as text, and is mixed here with plain text; %s", nameOf(branch), numberTextFix)
-		}
-	}
-	return nil
+	return fmt.Errorf("%s holds numbers of any size as text, and is mixed here with %s; %s", nameOf(operand), to, numberTextFix)
 }
 
 // markNumbers returns t with the marks that its stand-in kept through the query.

@@ -37,7 +37,7 @@ var (
 
 func checkZone(_ options.Config, name string) error {
 	if _, err := time.LoadLocation(name); err != nil || name == "" || name == "Local" {
-		return errors.New("must name a zone, with its capitals, such as UTC or Europe/Paris")
+		return errors.New("no zone has this name, in which case matters")
 	}
 	return nil
 }
