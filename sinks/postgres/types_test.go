@@ -50,6 +50,7 @@ func TestExistingColumnsTakeOnlyWhatTheyKeep(t *testing.T) {
 		{"text", "VARCHAR", "a", "a", "x\x00y", "NUL"},
 		{"varchar(2)[]", "VARCHAR(2)[]", `["a"]`, "{a}", `["a","\u0000"]`, "NUL"},
 		{"jsonb", "JSON", `"\\u0000"`, `"\\u0000"`, `"\\\u0000"`, `\u0000`},
+		{"jsonb", "JSON", `{"a":{"a":1},"b":[{"a":"a"}]}`, `{"a": {"a": 1}, "b": [{"a": "a"}]}`, `{"a":1,"b":{},"\u0061":2}`, `repeats the key "a"`},
 		{"json", "JSON", `"\u0000"`, `"\u0000"`, "", ""},
 		{"name", "VARCHAR", strings.Repeat("n", 63), strings.Repeat("n", 63), strings.Repeat("é", 32), "63 bytes"},
 		{`"char"`, "VARCHAR", "a", "a", "ab", "one byte"},

@@ -35,7 +35,7 @@ func checkFor(t types.Type, money Money) check {
 			return checkNumber
 		}
 	case pgtype.JSONBOID:
-		return checkJSONB
+		return new(jsonbChecker).check
 	case pgtype.NameOID:
 		return checkName
 	case pgtype.QCharOID:
@@ -143,17 +143,6 @@ func checkNumber(f *fieldEncoder, i int) *typemap.ValueError {
 		return f.refuse(i, "has more digits than PostgreSQL's numeric", "load it into a text column")
 	}
 	return nil
-}
-
-func checkJSONB(f *fieldEncoder, i int) *typemap.ValueError {
-	for rest := f.text(i); ; rest = rest[1:] {
-		if _, rest, _ = bytes.Cut(rest, []byte{'\\'}); len(rest) == 0 {
-			return nil
-		}
-		if bytes.HasPrefix(rest, []byte("u0000")) {
-			return f.refuse(i, `holds \u0000, which jsonb cannot`, "remove it, or load it into a json column")
-		}
-	}
 }
 
 func checkName(f *fieldEncoder, i int) *typemap.ValueError {

@@ -1,12 +1,16 @@
 package pgcopy
 
 import (
+	"bytes"
+	"encoding/json"
 	"fmt"
 	"math/big"
 	"math/rand/v2"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -187,3 +191,26 @@ func FuzzDigits(f *testing.F) {
 		require.Zero(t, want.Cmp(got))
 	})
 }
+
+func FuzzJSONB(f *testing.F) {
+	for _, seed := range []string{`{"a":{"a":"}"},"b\":":[{"a":1}]}`, `{"a":1,"a":2}`, `"\`, `}:`, `{"\u00e9":1,"\\u0000":2}`} {
+		f.Add([]byte(seed))
+	}
+	f.Fuzz(func(t *testing.T, text []byte) {
+		fault := new(jsonbChecker).fault(text)
+		if !json.Valid(text) || !utf8.Valid(text) || bytes.Contains(text, []byte(`\u0000`)) {
+			return
+		}
+		// A repeated key is one that decoding loses, and each key has a colon outside the strings.
+		var value any
+		decoder := json.NewDecoder(bytes.NewReader(text))
+		decoder.UseNumber()
+		require.NoError(t, decoder.Decode(&value))
+		again, err := json.Marshal(value)
+		require.NoError(t, err)
+		keys := func(text []byte) int { return bytes.Count(jsonString.ReplaceAll(text, nil), []byte(":")) }
+		require.Equal(t, keys(again) < keys(text), fault != "")
+	})
+}
+
+var jsonString = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)

@@ -16,12 +16,13 @@ type Column struct {
 	Type types.Type
 }
 
+// Header and Trailer enclose the rows of a binary COPY: a signature, no flags and no extension.
 const (
-	signature = "PGCOPY\n\xff\r\n\x00"
-	// Header and Trailer enclose the rows of a binary COPY.
-	Header  = signature + "\x00\x00\x00\x00" + "\x00\x00\x00\x00"
+	Header  = "PGCOPY\n\xff\r\n\x00" + "\x00\x00\x00\x00" + "\x00\x00\x00\x00"
 	Trailer = "\xff\xff"
+)
 
+const (
 	jsonbVersion = 1
 	nullLength   = 0xffffffff
 )
