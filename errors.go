@@ -40,7 +40,7 @@ type StatementError struct {
 func (e *StatementError) Error() string {
 	var text strings.Builder
 	message := e.Err.Error()
-	if placed, ok := errors.AsType[*sql.Error](e.Err); !ok || !strings.HasPrefix(message, placed.Position.String()) {
+	if placed, ok := errors.AsType[*sql.Error](e.Err); !ok || !strings.HasPrefix(message, placed.String()) {
 		fmt.Fprintf(&text, "%s: ", e.Position)
 	}
 	text.WriteString(message)
