@@ -28,7 +28,7 @@ func (r *scriptRun) statement(ctx context.Context, statement sql.Statement) erro
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	scope := r.Begin()
+	scope := r.Begin(func(notice string) { r.notice(statement, notice) })
 	defer func() {
 		// By now the statement has its outcome, which a connection that closes badly does not change.
 		if err := scope.Close(); err != nil {

@@ -20,6 +20,7 @@ import (
 // even if the statement is planned again.
 type Scope struct {
 	*Planner
+	notify  func(notice string)
 	sources map[string]openSource
 	// tables, stages and attempt are what the latest plan uses.
 	tables  []*flow.Table
@@ -33,8 +34,10 @@ type openSource struct {
 	label string
 }
 
-// Begin starts a statement.
-func (p *Planner) Begin() *Scope { return &Scope{Planner: p, sources: map[string]openSource{}} }
+// Begin starts a statement, whose connectors' notices go to notify.
+func (p *Planner) Begin(notify func(notice string)) *Scope {
+	return &Scope{Planner: p, notify: notify, sources: map[string]openSource{}}
+}
 
 // Guessed reports whether the latest plan rests on a schema that was guessed from a sample.
 func (s *Scope) Guessed() bool {
@@ -149,7 +152,8 @@ func (s *Scope) sink(ctx context.Context, entry *catalog.Entry) (sinks.Sink, err
 	}
 	connector, _ := sinks.Lookup(entry.Connector.Name)
 	sink, err := connector.Open(ctx, sinks.Spec{
-		Name: entry.Name, Options: config, Declared: entry.Declared, Zone: s.Settings.Zone(), Allocator: s.Allocator, Stdout: s.Stdout,
+		Name: entry.Name, Options: config, Declared: entry.Declared,
+		Zone: s.Settings.Zone(), Allocator: s.Allocator, Stdout: s.Stdout, Notify: s.notify,
 	})
 	if err != nil {
 		return nil, flow.About(entry.String(), err)

@@ -29,6 +29,8 @@ type Spec struct {
 	Allocator memory.Allocator
 	// Stdout is what the path "-" writes. It is nil if the program offers none.
 	Stdout io.Writer
+	// Notify, which may be nil, takes what the user should know of a load that succeeds.
+	Notify func(notice string)
 }
 
 // Sink is a connection to a target. It takes one load at a time.

@@ -1,8 +1,6 @@
 package postgres
 
 import (
-	"bytes"
-	"log/slog"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -92,12 +90,11 @@ func TestRowsThatATriggerDropsAreCounted(t *testing.T) {
 		CREATE FUNCTION odd() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
 			RAISE WARNING '%', repeat('noise', 1000); NEW.filled = 0; RETURN CASE WHEN NEW.id % 2 = 1 THEN NEW END; END $$;
 		CREATE TRIGGER odd BEFORE INSERT ON t FOR EACH ROW EXECUTE FUNCTION odd()`)
-	var log bytes.Buffer
-	defer slog.SetDefault(slog.Default())
-	slog.SetDefault(slog.New(slog.NewTextHandler(&log, nil)))
-	require.NoError(t, insert(t, openSink(t, db.URL, "table", "t"), sinks.Append, ids(t), row("1"), row("2"), row("3")))
+	var notices []string
+	sink := openSpec(t, sinks.Spec{Options: pgtest.Config(db.URL, "table", "t"), Notify: func(notice string) { notices = append(notices, notice) }})
+	require.NoError(t, insert(t, sink, sinks.Append, ids(t), row("1"), row("2"), row("3")))
 	assert.Equal(t, "1,3", idsIn(t, db, "t"))
-	assert.Contains(t, log.String(), "table=public.t written=3 stored=2")
+	assert.Equal(t, []string{"table public.t stored 2 of 3 rows; a trigger dropped or redirected the rest"}, notices)
 }
 
 func TestReadOptionsDropTheSinksOwn(t *testing.T) {

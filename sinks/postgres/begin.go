@@ -45,6 +45,7 @@ func (s *sink) Begin(ctx context.Context, id string, plan sinks.Plan) (sinks.Loa
 		return nil, err
 	}
 	l := newLoad(ctx, id, s.server, conn, policy)
+	l.notify = s.spec.Notify
 	for i, to := range destinations {
 		l.targets = append(l.targets, &target{destination: to, schema: plan.Targets[i].Schema})
 	}

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"log/slog"
 	"strings"
 
 	pg "github.com/stsql/stsql/internal/postgres"
@@ -46,8 +45,8 @@ func (l *load) commit(messages []sinks.Message) error {
 		return err
 	}
 	for t, rows := range written {
-		if t.stored != rows {
-			slog.Warn("a trigger dropped or redirected rows", "table", t.relation().String(), "written", rows, "stored", t.stored)
+		if t.stored != rows && l.notify != nil {
+			l.notify(fmt.Sprintf("table %s stored %d of %d rows; a trigger dropped or redirected the rest", t.relation(), t.stored, rows))
 		}
 	}
 	return nil

@@ -22,6 +22,7 @@ type load struct {
 	policy  policy
 	targets []*target
 	money   pgcopy.Money
+	notify  func(string)
 
 	// ctx ends with the load, or with the first failure, which is then its cause.
 	ctx  context.Context
