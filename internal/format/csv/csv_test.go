@@ -2,7 +2,10 @@ package csv
 
 import (
 	"bytes"
+	stdcsv "encoding/csv"
+	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"testing"
 
@@ -40,7 +43,7 @@ func TestEncoderQuotesOnlyWhatItMust(t *testing.T) {
 	schema, batch := textTable([]string{"a;b"}, []string{"NULL", "", " x;y ", `a"\`, "a,b", `\N`})
 	defer batch.Release()
 	for want, dialect := range map[string]Dialect{
-		`"a;b"||""| x;y |"a""\"|"a,b"|\N|`:  Default(),
+		`"a;b"||""| x;y |"a""\"|"a,b"|\N|`:   Default(),
 		`\N|""|" x;y "|"a\"\\"|"a,b"|"\\N"|`: {Delimiter: ';', Quote: '"', Escape: '\\', Null: `\N`},
 	} {
 		encoder := NewEncoder(schema, nil, dialect)
@@ -84,6 +87,52 @@ func TestReadHeader(t *testing.T) {
 	head, err = ReadHeader(strings.NewReader(""), Default())
 	require.NoError(t, err)
 	assert.Empty(t, head.Names)
+}
+
+// FuzzTokenizer checks that the scan for boundaries stops only where the tokenizer ends a record,
+// and on the same line.
+func FuzzTokenizer(f *testing.F) {
+	for _, seed := range []string{"a,\"b\r\n\"\"c\"\r\nd\"e,\r\r", `"\\","\""` + "\n\"x\"y\n", strings.Repeat("some,plain,,fields,", 9) + "\"q\"\n1\n"} {
+		f.Add([]byte(seed), true)
+		f.Add([]byte(seed), false)
+	}
+	f.Fuzz(func(t *testing.T, data []byte, escape bool) {
+		data = data[:min(len(data), 400)]
+		splitter := tokenizer{Dialect: Dialect{Delimiter: ',', Quote: '"'}}
+		if escape {
+			splitter.Escape = '\\'
+		}
+		linesBefore, at := map[int]int{0: 0}, 0
+		for at < len(data) {
+			size, next, err := splitter.split(data[at:], true)
+			if err != nil {
+				break
+			}
+			require.NoError(t, agreesWithLibrary(&splitter, data[at:at+size]))
+			linesBefore[at+next] = linesBefore[at] + countLines(data[at:at+next])
+			at += next
+		}
+		for reach := range len(data) + 1 {
+			size, lines, ok := splitter.Whole(data[:reach])
+			if want, isEnd := linesBefore[size]; ok && (!isEnd || lines != want) || !ok && at == len(data) {
+				t.Fatalf("within %d bytes: %d bytes, %d lines, ok %v", reach, size, lines, ok)
+			}
+		}
+	})
+}
+
+// agreesWithLibrary compares the fields of a record, if encoding/csv reads it in the same dialect.
+func agreesWithLibrary(splitter *tokenizer, record []byte) error {
+	if splitter.Escape != 0 || len(record) == 0 || bytes.IndexByte(record, '\r') >= 0 {
+		return nil
+	}
+	reference := stdcsv.NewReader(bytes.NewReader(record))
+	reference.LazyQuotes = true
+	want, err := reference.Read()
+	if err == nil && !slices.EqualFunc(want, splitter.fields, func(text string, f field) bool { return text == string(splitter.text(record, f)) }) {
+		return fmt.Errorf("%q is not split into %q", record, want)
+	}
+	return err
 }
 
 func BenchmarkEncoder(b *testing.B) {

@@ -31,7 +31,12 @@ type token struct {
 	// start and end are its place in the record, with any quotes or brackets.
 	start, end int32
 	// next is the position of the first token that is not part of this value.
-	next    int32
+	next int32
+	form
+}
+
+// form is a struct of its own because the compiler keeps only those of up to four fields in registers.
+type form struct {
 	kind    kind
 	escaped bool
 }
@@ -92,7 +97,7 @@ func (p *parser) value(depth int) error {
 }
 
 func (p *parser) add(k kind, start int, escaped bool) {
-	p.tokens = append(p.tokens, token{int32(start), int32(p.at), int32(len(p.tokens) + 1), k, escaped})
+	p.tokens = append(p.tokens, token{int32(start), int32(p.at), int32(len(p.tokens) + 1), form{k, escaped}})
 }
 
 func (p *parser) container(k kind, closer byte, depth int) error {

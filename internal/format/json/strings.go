@@ -86,7 +86,7 @@ func readEscape(data []byte) (r rune, size int, err error) {
 var errEscape = errors.New(`a string holds a backslash that starts no JSON escape; write a backslash as \\`)
 
 func readUnit(data []byte) (rune, error) {
-	if !bytes.HasPrefix([]byte(`\u`), data[:min(2, len(data))]) {
+	if len(data) > 0 && data[0] != '\\' || len(data) > 1 && data[1] != 'u' {
 		return 0, errEscape
 	}
 	if len(data) < unicodeEscape {
@@ -113,8 +113,9 @@ func (p *parser) unescape(written []byte) []byte {
 	for {
 		at := bytes.IndexByte(written, '\\')
 		if at < 0 {
-			p.unescaped = append(plain, written...)
-			return p.unescaped
+			plain = append(plain, written...)
+			p.unescaped = plain
+			return plain
 		}
 		r, size, _ := readEscape(written[at:]) // The string was checked when it was parsed.
 		plain = utf8.AppendRune(append(plain, written[:at]...), r)
