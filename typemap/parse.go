@@ -219,7 +219,7 @@ func (p *typeParser) nested(kind Kind, depth int) (Type, error) {
 	}
 	switch {
 	case kind == Row:
-		return RowOf(parts...), nil
+		return RowOf(parts...), distinct(parts)
 	case kind == Array && len(parts) == 1:
 		return ArrayOf(parts[0].Type), nil
 	case kind == Map && len(parts) == 2:
@@ -241,4 +241,15 @@ func (p *typeParser) fieldName() (string, error) {
 	default:
 		return "", p.unexpected("a field's name")
 	}
+}
+
+func distinct(fields []Column) error {
+	seen := make(map[string]bool, len(fields))
+	for _, field := range fields {
+		if seen[field.Name] {
+			return fmt.Errorf("the STRUCT has two fields named %s", fieldName(field.Name))
+		}
+		seen[field.Name] = true
+	}
+	return nil
 }
