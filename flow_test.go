@@ -68,6 +68,15 @@ func TestALateValueWidensTheSchema(t *testing.T) {
 	assert.Equal(t, "8.75|last", rows[wideRows])
 }
 
+func TestAQueryMayNeedWhatTheSampleLacks(t *testing.T) {
+	s := newSession(t)
+	s.write("in.jsonl", strings.Repeat(`{"id": 1, "amount": null}`+"\n", 300_000)+`{"id": 2, "amount": 5, "late": 0.4}`)
+	assert.Equal(t, []string{"0.4"}, s.must("SELECT sum(late) FROM '${dir}/in.jsonl'"))
+	assert.Equal(t, []string{"5"}, s.must("SELECT sum(amount) FROM '${dir}/in.jsonl'"))
+	_, err := s.run("SELECT sum(never) FROM '${dir}/in.jsonl'")
+	assert.ErrorContains(t, err, `"never" not found`)
+}
+
 func TestABadValueInALaterSplitLeavesNothing(t *testing.T) {
 	s := newSession(t)
 	s.writeWide("in.csv", "8.75,last\n")

@@ -2,7 +2,9 @@ package planner
 
 import (
 	"context"
+	"errors"
 
+	"github.com/stsql/stsql/sources"
 	"github.com/stsql/stsql/sql"
 )
 
@@ -15,8 +17,20 @@ func (s *Scope) Query(ctx context.Context, query sql.Query) (*Plan, error) {
 	return &Plan{Stages: []*Stage{stage}}, nil
 }
 
-// planStage chooses a query's route. inOrder says that whoever takes the rows may keep their order.
+// planStage plans a query. inOrder says that whoever takes the rows may keep their order.
 func (s *Scope) planStage(ctx context.Context, query sql.Query, inOrder bool) (*Stage, error) {
+	stage, err := s.route(ctx, query, inOrder)
+	if _, unbound := errors.AsType[*sql.Error](err); !s.Guessed() || !unbound && !errors.Is(err, sources.ErrSampleTooSmall) {
+		return stage, err
+	}
+	// The column that the query misses, or the type that it needs, may show only after the sample.
+	if err := s.Settle(ctx); err != nil {
+		return nil, err
+	}
+	return s.route(ctx, query, inOrder)
+}
+
+func (s *Scope) route(ctx context.Context, query sql.Query, inOrder bool) (*Stage, error) {
 	r, err := s.resolve(query)
 	if err != nil {
 		return nil, err

@@ -31,6 +31,9 @@ type Spec struct {
 	Allocator memory.Allocator
 	// Stdin is what the path "-" reads. It is nil if the program offers none.
 	Stdin io.Reader
+	// Notify, which may be nil, takes what the user should know of a read that succeeds.
+	// It is called only from Describe.
+	Notify func(notice string)
 }
 
 // Source is one statement's view of a system. Whatever it reads between Open and Close comes

@@ -46,7 +46,7 @@ func newCommand() *cobra.Command {
 			}
 			return nil
 		},
-		RunE: func(command *cobra.Command, _ []string) error { return f.run(command) },
+		RunE: func(*cobra.Command, []string) error { return f.run() },
 	}
 	command.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return fmt.Errorf("%w; see stsql --help", err) })
 	set := command.Flags()
@@ -65,7 +65,7 @@ func version() string {
 	return "(devel)"
 }
 
-func (f *flags) run(command *cobra.Command) (err error) {
+func (f *flags) run() (err error) {
 	if f.format == "" {
 		if f.format = "csv"; isTerminal(os.Stdout) {
 			f.format = "table"
@@ -88,7 +88,9 @@ func (f *flags) run(command *cobra.Command) (err error) {
 	session := stsql.NewSession(config)
 	defer func() { err = errors.Join(err, session.Close()) }()
 	if !f.check {
-		return session.Run(command.Context(), script, printer(f.format))
+		ctx, stop := interruptible()
+		defer stop()
+		return session.Run(ctx, script, printer(f.format))
 	}
 	if err = session.Check(script); err == nil {
 		fmt.Fprintln(os.Stderr, "no mistakes found")

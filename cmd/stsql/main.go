@@ -29,9 +29,7 @@ var errInterrupted = errors.New("interrupted; the statement changed nothing")
 func main() { os.Exit(run()) }
 
 func run() int {
-	ctx, stop := interruptible()
-	defer stop()
-	err := newCommand().ExecuteContext(ctx)
+	err := newCommand().Execute()
 	if err == nil {
 		return 0
 	}

@@ -85,6 +85,11 @@ func isPlain(n *textual.Number) bool {
 	return n.Sign != '+' && !n.HasLeadingZeros() && n.HasPoint == (len(n.Fraction) > 0)
 }
 
+// SharesKind reports whether both have seen values of some one kind, such as integers or dates.
+func (e *Evidence) SharesKind(other Evidence) bool {
+	return e.Traits&other.Traits&(boolean|numbers|temporals) != 0
+}
+
 func (e *Evidence) addNumber(value []byte) bool {
 	n, ok := textual.ScanNumber(value)
 	if !ok || !isPlain(&n) {

@@ -30,7 +30,7 @@ var (
 	Delimiter = options.String("delimiter").Example(";").
 			Describe(`CSV: the character between fields, or \t for a tab. Without it a .tsv file has tabs; any other is written with commas, and detected when read.`)
 	Header = options.Bool("header").Default(true).
-		Describe("CSV: whether the first row names the columns.")
+		Describe("CSV: whether the first row names the columns. It must be set to read a file whose first row looks like data.")
 	Quote = options.String("quote").Default(`"`).
 		Describe("CSV: the character that encloses a field. A source takes '' for a file in which no field is quoted.")
 	Escape = options.String("escape").Example(`\`).

@@ -7,12 +7,14 @@ import (
 	"io"
 	"math"
 	"slices"
+	"strings"
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/stsql/stsql/internal/format"
 	"github.com/stsql/stsql/internal/format/csv"
+	"github.com/stsql/stsql/internal/suggest"
 	"github.com/stsql/stsql/typemap"
 )
 
@@ -43,7 +45,7 @@ func (s *source) checkHeaders(ctx context.Context, d *description) (lacking erro
 	declared := d.table.Schema
 	found := make([]bool, len(declared.Columns))
 	for _, e := range d.files {
-		if s.format != format.CSV || !slices.Contains(found, false) {
+		if !slices.Contains(found, false) {
 			break
 		}
 		err := s.withText(ctx, piece{File: e}, func(t *textFile) error {
@@ -69,6 +71,27 @@ func (s *source) checkHeaders(ctx context.Context, d *description) (lacking erro
 	return lacking
 }
 
+// noticeAbsentKeys names the declared columns that the first JSON records lack. They read as NULL,
+// which is right for a rare key and wrong for a mistyped one.
+func (s *source) noticeAbsentKeys(ctx context.Context, d *description) {
+	seen := &description{files: d.files}
+	// A record that cannot be read is reported when the scan comes to it.
+	if s.spec.Notify == nil || s.sample(ctx, seen) != nil || len(seen.table.Schema.Columns) == 0 {
+		return
+	}
+	keys := seen.table.Schema.Names()
+	for _, name := range d.table.Schema.Names() {
+		if slices.ContainsFunc(keys, func(key string) bool { return strings.EqualFold(key, name) }) {
+			continue
+		}
+		notice := fmt.Sprintf("none of the first records of %s has the key %q, so that column is NULL in them", s.path, name)
+		if near, ok := suggest.Nearest(name, keys); ok {
+			notice += fmt.Sprintf("; did you mean %q?", near)
+		}
+		s.spec.Notify(notice)
+	}
+}
+
 // sample guesses the schema from the first rows.
 func (s *source) sample(ctx context.Context, d *description) error {
 	guess, budget, sampled := &format.Guess{}, s.sampleBytes, false
@@ -81,6 +104,10 @@ func (s *source) sample(ctx context.Context, d *description) error {
 			sampled, err = t.observe(guess, budget)
 			// Files count for a little each, so that a folder of empty ones is sampled too.
 			budget -= max(t.in.Offset(), s.sampleBytes>>12)
+			_, told := format.Header.Lookup(s.spec.Options)
+			if records, ok := t.records.(*csv.Records); ok && err == nil && !told {
+				return records.CheckHeader(guess)
+			}
 			return err
 		})
 		if err != nil {

@@ -51,6 +51,26 @@ type description struct {
 	layouts []layout
 }
 
+// textFieldBytes is the size of a typical field, which is close enough to order joins by.
+const textFieldBytes = 8
+
+// rows returns the number of rows of Parquet files, and an estimate for any others.
+func (d *description) rows() int64 {
+	var rows, size int64
+	for _, layout := range d.layouts {
+		for _, group := range layout.rowGroups {
+			rows += group.Rows
+		}
+	}
+	if d.layouts != nil {
+		return max(rows, 1)
+	}
+	for _, e := range d.files {
+		size += e.Size
+	}
+	return size/int64(textFieldBytes*len(d.table.Schema.Columns)) + 1
+}
+
 func open(_ context.Context, spec sources.Spec) (sources.Source, error) {
 	spec.Allocator = cmp.Or[memory.Allocator](spec.Allocator, memory.DefaultAllocator)
 	return &source{
@@ -78,7 +98,7 @@ func (s *source) Describe(ctx context.Context, name typemap.TableName) (sources.
 	} else if d.table.Guess != nil {
 		notes = append(notes, "types inferred from every row")
 	}
-	return sources.Table{Schema: d.table.Schema, Sampled: d.table.Sampled, Notes: notes}, nil
+	return sources.Table{Schema: d.table.Schema, Rows: d.rows(), Sampled: d.table.Sampled, Notes: notes}, nil
 }
 
 func (s *source) describe(ctx context.Context, name typemap.TableName) (*description, error) {
@@ -98,8 +118,10 @@ func (s *source) describe(ctx context.Context, name typemap.TableName) (*descrip
 	switch {
 	case s.format == format.Parquet:
 		err = s.uniteFooters(ctx, d)
-	case s.isDeclared():
+	case s.isDeclared() && s.format == format.CSV:
 		err = s.checkHeaders(ctx, d)
+	case s.isDeclared():
+		s.noticeAbsentKeys(ctx, d)
 	default:
 		err = s.sample(ctx, d)
 	}

@@ -18,8 +18,10 @@ type Records struct {
 	header header
 	// detected says that no option gave the delimiter.
 	detected bool
-	record   []byte
-	line     int64
+	// bare holds the header's cells, but "" for those in quotes.
+	bare   []string
+	record []byte
+	line   int64
 }
 
 // Open finds the delimiter and the columns of the file, and leaves in at its first row.
@@ -55,10 +57,12 @@ func (r *Records) readHeader() error {
 		return r.in.Fail(r.line, errors.New("the header holds a NUL byte, so the file is UTF-16 or is not text; save it as UTF-8"))
 	}
 	written := make([]string, len(r.fields))
+	r.bare = make([]string, len(r.fields))
 	for i, f := range r.fields {
 		text := r.text(r.record, f)
 		if !f.quoted {
 			text = bytes.TrimSpace(text)
+			r.bare[i] = string(text)
 		}
 		written[i] = string(text)
 	}
