@@ -4,12 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/stsql/stsql/internal/format"
@@ -95,40 +93,6 @@ func (l *load) extendedCopy(ctx context.Context, parts []part, size int64) (path
 		err = (&joiner{load: l, out: out}).addAll(ctx, parts)
 	}
 	return out.Name(), l.seal(out, err)
-}
-
-// missingLineEnd reads all of a compressed file, which also shows that it is not cut short.
-func (l *load) missingLineEnd(ctx context.Context, old *os.File, size int64) (string, error) {
-	var start int64
-	if l.compression == format.None {
-		start = size - 1
-	}
-	text, err := format.Decompress(io.NewSectionReader(old, start, size-start), l.compression)
-	if err != nil {
-		return "", err
-	}
-	tail := lastByte{ctx: ctx, last: '\n'}
-	_, err = io.Copy(&tail, text)
-	switch err = cmp.Or(err, text.Close()); tail.last {
-	case '\n':
-		return "", err
-	case '\r':
-		return strings.TrimPrefix(l.Style.LineEnd, "\r"), err
-	default:
-		return l.Style.LineEnd, err
-	}
-}
-
-type lastByte struct {
-	ctx  context.Context
-	last byte
-}
-
-func (w *lastByte) Write(p []byte) (int, error) {
-	if len(p) > 0 {
-		w.last = p[len(p)-1]
-	}
-	return len(p), w.ctx.Err()
 }
 
 func (l *load) commitFolder(ctx context.Context, parts []part) error {

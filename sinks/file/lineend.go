@@ -7,6 +7,8 @@ import (
 	"github.com/stsql/stsql/internal/format/csv"
 )
 
+const byteOrderMark = "\uFEFF"
+
 // csvStyle is how a CSV file is written.
 type csvStyle struct {
 	csv.Dialect
@@ -20,7 +22,7 @@ func (s csvStyle) equal(other csvStyle) bool {
 
 // styleOf takes the line end from the first record of a file that starts with this text.
 func styleOf(start string, dialect csv.Dialect) csvStyle {
-	start = strings.TrimPrefix(start, "\uFEFF")
+	start = strings.TrimPrefix(start, byteOrderMark)
 	switch rest := start[recordEnd(start, dialect):]; {
 	case strings.HasPrefix(rest, "\r\n"):
 		return csvStyle{dialect, "\r\n"}
