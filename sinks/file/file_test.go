@@ -262,3 +262,18 @@ func TestAParquetFolderKeepsItsTypes(t *testing.T) {
 	assert.Equal(t, table("b VARCHAR(3), A DECIMAL(9,2), c DATE").Schema, plan.Targets[0].Schema)
 	assert.Empty(t, readBack(t, g.config(), typemap.Schema{}).Schema.PrimaryKey)
 }
+
+func TestAParquetFolderKeepsTheFirstTypeOfANullColumn(t *testing.T) {
+	inFolder(t)
+	g := target{path: "t/", with: "format=parquet"}
+	require.NoError(t, g.insert(sinks.Append, table("a NULL, b NULL[], c STRUCT(x NULL)", fixture.Null+`|[]|{"x":null}`)))
+	late := g.mustStage(t, sinks.Append, table("a VARCHAR", "x"))
+	typed := table("a INTEGER, b INTEGER[], c STRUCT(x INTEGER)", `1|[1]|{"x":1}`)
+	require.NoError(t, g.insert(sinks.Append, typed))
+	assert.ErrorContains(t, late.commit(), "was changed while the statement ran")
+
+	_, plan, err := g.plan(sinks.Append, table("a VARCHAR, b DATE[]").Schema)
+	require.NoError(t, err)
+	assert.Equal(t, typed.Schema, plan.Targets[0].Schema)
+	assert.Equal(t, typed.Schema, readBack(t, g.config(), typemap.Schema{}).Schema)
+}

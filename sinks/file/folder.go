@@ -52,6 +52,7 @@ func (s *sink) checkDisposable(folder string) error {
 }
 
 // firstOf describes the first of a folder's files that has columns. It returns nil if none has.
+// Where that file has only NULLs of no type, the type is that of the next file to have one.
 func (s *sink) firstOf(folder string) (first *existing, err error) {
 	entries, err := os.ReadDir(folder)
 	if err != nil {
@@ -63,9 +64,15 @@ func (s *sink) firstOf(folder string) (first *existing, err error) {
 			return nil, fmt.Errorf("the folder is partitioned (it holds %s); write into one partition's folder, or to another folder", entry.Name())
 		case name != "" && !s.isOwnFormat(name):
 			return nil, fmt.Errorf("the folder holds %s, and a %s file would not be read with it; set format, or write to another folder", entry.Name(), s.format)
-		case name != "" && first == nil:
-			if first, err = s.describe(filepath.Join(folder, entry.Name()), true); err != nil {
+		case name != "" && (first == nil || lacksType(first.columns)):
+			next, err := s.describe(filepath.Join(folder, entry.Name()), true)
+			if err != nil {
 				return nil, fmt.Errorf("%s: %w", entry.Name(), err)
+			}
+			if first == nil {
+				first = next
+			} else if next != nil {
+				first.columns = typedColumns(first.columns, next.columns)
 			}
 		}
 	}

@@ -90,8 +90,8 @@ func (e *existing) fit(asked, declared typemap.Schema) (typemap.Schema, error) {
 			return table, err
 		}
 		for i, place := range places {
-			if !e.typed || e.columns[place].Type.Kind == typemap.Null {
-				table.Columns[place].Type = given.Columns[i].Type
+			if table.Columns[place].Type = given.Columns[i].Type; e.typed {
+				table.Columns[place].Type = typedLike(e.columns[place].Type, given.Columns[i].Type)
 			}
 		}
 	}
