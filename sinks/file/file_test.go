@@ -277,3 +277,13 @@ func TestAParquetFolderKeepsTheFirstTypeOfANullColumn(t *testing.T) {
 	assert.Equal(t, typed.Schema, plan.Targets[0].Schema)
 	assert.Equal(t, typed.Schema, readBack(t, g.config(), typemap.Schema{}).Schema)
 }
+
+func TestAnErrorNamesThePathUnlessTheSinksNameDoes(t *testing.T) {
+	inFolder(t, "t.json", "[]")
+	for name, want := range map[string]string{"t.json": "^cannot write: the file exists", "out": "^cannot write t.json: the file exists"} {
+		sink, err := connector().Open(t.Context(), sinks.Spec{Name: name, Options: target{path: "t.json"}.config()})
+		require.NoError(t, err)
+		_, err = sink.Columns(t.Context(), nil, sinks.Append)
+		assert.Regexp(t, want, err)
+	}
+}

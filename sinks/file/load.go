@@ -45,7 +45,7 @@ func (l *load) Abort(context.Context) error {
 		l.ended, l.outcome = true, l.blame(errAborted)
 	}
 	if err := l.stage.Close(); err != nil {
-		return fmt.Errorf("cannot remove the staging of %s: %w", l.path, err)
+		return fmt.Errorf("cannot remove the staging: %w", err)
 	}
 	return nil
 }

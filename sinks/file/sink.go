@@ -96,11 +96,7 @@ func (s *sink) blame(err error) error {
 		return err
 	}
 	if errors.Is(err, atomicfile.ErrNotSynced) {
-		return fmt.Errorf("%s: %w: %w", s.path, sinks.ErrOutcomeUnknown, err)
-	}
-	name := s.path
-	if name == format.Stream {
-		name = "standard output"
+		return fmt.Errorf("cannot sync%s: %w: %w", s.subject(), sinks.ErrOutcomeUnknown, err)
 	}
 	failed, _ := errors.AsType[*fs.PathError](err)
 	if cause, ok := errors.AsType[syscall.Errno](err); ok && failed != nil && isStaged(failed.Path) {
@@ -108,7 +104,19 @@ func (s *sink) blame(err error) error {
 			err = fmt.Errorf("%w in %s, where it is staged; set TMPDIR to another folder", cause, os.TempDir())
 		}
 	}
-	return fmt.Errorf("cannot write %s: %w", name, err)
+	return fmt.Errorf("cannot write%s: %w", s.subject(), err)
+}
+
+// subject follows the verb of an error. The caller adds the sink's name, which may be the path itself.
+func (s *sink) subject() string {
+	switch s.path {
+	case format.Stream:
+		return " standard output"
+	case s.spec.Name:
+		return ""
+	default:
+		return " " + s.path
+	}
 }
 
 func isStaged(path string) bool {
