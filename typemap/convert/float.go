@@ -1,7 +1,9 @@
 package convert
 
 import (
+	"bytes"
 	"math"
+	"slices"
 	"strconv"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -52,7 +54,7 @@ func (p pair) toFloat() rule {
 			case math.IsInf(value, 0) && !ok:
 				return p.refuse(values, row, "does not fit "+p.to.String(), p.widenOrNull())
 			case !ok:
-				return p.refuse(values, row, "would become "+strconv.FormatFloat(value, 'g', -1, bitSize)+" as "+p.to.String(), allowWith(p.cast()))
+				return p.refuseRounding(values, row, value)
 			case bitSize == 32:
 				column.Append(b, float32(value))
 			default:
@@ -61,6 +63,45 @@ func (p pair) toFloat() rule {
 			return nil
 		})
 	}}
+}
+
+func (p pair) refuseRounding(values arrow.Array, row int, rounded float64) error {
+	printed := strconv.FormatFloat(rounded, 'g', -1, 8*column.Width(p.to.Kind))
+	return p.refuse(values, row, "would become "+printed+" as "+p.to.String(), allowWith(p.cast()))
+}
+
+// keepingDigits makes a rule that parses text or JSON refuse a number whose digits the float
+// would not give back. A float printed with more digits than it needs, as by %.17g, passes.
+func (p pair) keepingDigits(parsing rule) rule {
+	bitSize, safe := 8*column.Width(p.to.Kind), safeDigits(p.to)
+	return rule{checked: true, bind: func(values arrow.Array) span {
+		parse := parsing.bind(values)
+		offsets, data := column.Strings(values)
+		return eachRow(func(b *column.Builder, row int) error {
+			if err := parse(b, row, row+1); err != nil {
+				return err
+			}
+			if text := bytes.Trim(data[offsets[row]:offsets[row+1]], "\" \t\r\n"); len(text) > safe {
+				if rounded, lost := losesDigits(text, bitSize); lost {
+					return p.refuseRounding(values, row, rounded)
+				}
+			}
+			return nil
+		})
+	}}
+}
+
+func losesDigits(text []byte, bitSize int) (rounded float64, lost bool) {
+	number, ok := textual.ScanNumber(text)
+	if !ok {
+		return 0, false
+	}
+	if rounded, ok = sameFloat(text, bitSize); ok {
+		return rounded, false
+	}
+	digits := len(bytes.Trim(slices.Concat(number.Whole, number.Fraction), "0"))
+	printed, _ := textual.ScanNumber(strconv.AppendFloat(nil, rounded, 'e', min(digits-1, allDigits), bitSize))
+	return rounded, !printed.Equal(number)
 }
 
 func sameFloat(text []byte, bitSize int) (float64, bool) {

@@ -88,6 +88,10 @@ func (p pair) choose(notNull bool) (rule, error) {
 		return p.throughText(to.Length > 0), nil
 	case isText(from) && to.Kind == typemap.JSON:
 		return p.validateJSON(), nil
+	case isText(from) && isFloat(to):
+		return p.keepingDigits(p.throughText(true)), nil
+	case from.Kind == typemap.JSON && isFloat(to):
+		return p.keepingDigits(p.fromJSON(notNull)), nil
 	case isText(from):
 		return p.throughText(true), nil
 	case from.Kind == typemap.JSON:
