@@ -101,14 +101,6 @@ func CheckIdentifier(text string) error {
 // IsText reports whether the server can take text.
 func IsText(text string) bool { return utf8.ValidString(text) && !strings.Contains(text, "\x00") }
 
-// Truncate cuts an identifier as the server does.
-func Truncate(identifier string) string {
-	if len(identifier) <= types.MaxNameBytes {
-		return identifier
-	}
-	return strings.ToValidUTF8(identifier[:types.MaxNameBytes], "")
-}
-
 // Quote returns an identifier for SQL.
 func Quote(identifier string) string { return `"` + strings.ReplaceAll(identifier, `"`, `""`) + `"` }
 

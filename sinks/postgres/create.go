@@ -25,28 +25,23 @@ type designer struct {
 
 // define returns the table that holds a schema, and lines that say where it departs from it.
 func (d *designer) define(ctx context.Context, schema typemap.Schema) (def definition, notes []string, err error) {
-	written := map[string]string{}
 	for _, column := range schema.Columns {
 		if err := pg.CheckIdentifier(column.Name); err != nil {
 			return def, nil, fmt.Errorf("%w; rename the column with AS", err)
 		}
-		name := pg.Truncate(column.Name)
-		if other, taken := written[name]; taken {
-			return def, nil, fmt.Errorf("columns %s and %s have the same name within PostgreSQL's %d bytes; rename one with AS",
-				pg.Quote(other), pg.Quote(column.Name), types.MaxNameBytes)
-		}
-		if written[name] = column.Name; name != column.Name {
-			notes = append(notes, fmt.Sprintf("column %s is named %s, since a name has at most %d bytes",
-				pg.Quote(column.Name), pg.Quote(name), types.MaxNameBytes))
+		// The server would cut it, and the next load would then find no column of this name.
+		if len(column.Name) > types.MaxNameBytes {
+			return def, nil, fmt.Errorf("the name of column %s is longer than PostgreSQL's %d bytes; rename it with AS",
+				pg.Quote(column.Name), types.MaxNameBytes)
 		}
 		chosen, note, err := d.typeOf(ctx, column)
 		if err != nil {
-			return def, nil, fmt.Errorf("column %s: %w", pg.Quote(name), err)
+			return def, nil, fmt.Errorf("column %s: %w", pg.Quote(column.Name), err)
 		}
 		if note != "" {
 			notes = append(notes, note)
 		}
-		def.Columns = append(def.Columns, pg.Column{Name: name, Type: chosen, NotNull: column.NotNull})
+		def.Columns = append(def.Columns, pg.Column{Name: column.Name, Type: chosen, NotNull: column.NotNull})
 	}
 	for _, name := range schema.PrimaryKey {
 		position := schema.Index(name)

@@ -44,11 +44,13 @@ func TestCreateFromDeclaredColumns(t *testing.T) {
 func TestLongNames(t *testing.T) {
 	db, long := database(t, "SELECT"), strings.Repeat("é", 32)
 	s := openSink(t, db.URL, "table", "t")
-	assert.ErrorContains(t, insert(t, s, sinks.Append, pgtest.Schema(t, long+"a INT", long+"b INT")), "the same name within")
+	assert.ErrorContains(t, insert(t, s, sinks.Append, pgtest.Schema(t, long+" INT")), "63 bytes; rename it with AS")
+	assert.Empty(t, tablesIn(t, db))
+	longest := strings.Repeat("é", 31) + "e"
 	for range 2 {
-		require.NoError(t, insert(t, s, sinks.Append, pgtest.Schema(t, long+" INT"), row("1")))
+		require.NoError(t, insert(t, s, sinks.Append, pgtest.Schema(t, longest+" INT"), row("1")))
 	}
-	assert.Equal(t, strings.Repeat("é", 31)+" integer", columnsOf(t, db, "t"))
+	assert.Equal(t, longest+" integer", columnsOf(t, db, "t"))
 	_, err := openSink(t, db.URL).Columns(t.Context(), typemap.TableName{long}, sinks.Append)
 	assert.ErrorContains(t, err, "longer than")
 }

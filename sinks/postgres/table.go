@@ -78,7 +78,7 @@ func pick(all []pg.Column, names []string, triggerMayFill bool) ([]pg.Column, er
 	picked, taken := make([]pg.Column, len(names)), make([]bool, len(all))
 	allNames := pg.ColumnNames(all)
 	for i, name := range names {
-		position, err := pg.MatchColumn(pg.Truncate(name), allNames)
+		position, err := pg.MatchColumn(name, allNames)
 		switch {
 		case err != nil:
 			return nil, err
