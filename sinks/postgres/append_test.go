@@ -57,6 +57,17 @@ func TestUserWhoMayOnlyInsert(t *testing.T) {
 	assert.Equal(t, "5", idsIn(t, db, "t"))
 }
 
+func TestUserWhoMayUseASequenceButNotSetIt(t *testing.T) {
+	db := database(t, "CREATE TABLE t (id serial); GRANT SELECT, INSERT ON t TO public; GRANT USAGE, SELECT ON t_id_seq TO public")
+	_, url := pgtest.Role(t, db)
+	var notices []string
+	s := openSpec(t, sinks.Spec{Options: pgtest.Config(url, "table", "t"), Notify: func(n string) { notices = append(notices, n) }})
+	require.NoError(t, insert(t, s, sinks.Append, ids(t), row("5")))
+	assert.Equal(t, "5", idsIn(t, db, "t"))
+	require.Len(t, notices, 1)
+	assert.Contains(t, notices[0], "t_id_seq is left as it is")
+}
+
 func TestBeginChecksThatTheTableIsAsPlanned(t *testing.T) {
 	for change, want := range map[string]string{
 		"ALTER TABLE t ALTER id TYPE real":                       `column "id" is now real, not integer`,

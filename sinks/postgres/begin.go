@@ -27,6 +27,8 @@ type target struct {
 	staged bool
 	// stored is the server's count of rows.
 	stored int64
+	// notices are given once the load has committed.
+	notices []string
 }
 
 func (s *sink) Begin(ctx context.Context, id string, plan sinks.Plan) (sinks.Load, error) {

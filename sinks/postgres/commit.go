@@ -44,12 +44,21 @@ func (l *load) commit(messages []sinks.Message) error {
 	if err := commitTransaction(l.ctx, l.server, l.conn); err != nil {
 		return err
 	}
-	for t, rows := range written {
-		if t.stored != rows && l.notify != nil {
-			l.notify(fmt.Sprintf("table %s stored %d of %d rows; a trigger dropped or redirected the rest", t.relation(), t.stored, rows))
-		}
+	if l.notify != nil {
+		l.report(written)
 	}
 	return nil
+}
+
+func (l *load) report(written map[*target]int64) {
+	for _, t := range l.targets {
+		if t.stored != written[t] {
+			l.notify(fmt.Sprintf("table %s stored %d of %d rows; a trigger dropped or redirected the rest", t.relation(), t.stored, written[t]))
+		}
+		for _, notice := range t.notices {
+			l.notify(notice)
+		}
+	}
 }
 
 // count returns the rows written to each target. They are all in the transaction, so the
@@ -103,7 +112,8 @@ func (l *load) complete(written map[*target]int64) error {
 	}
 	for _, t := range l.byName() {
 		if !t.staged {
-			if err := t.table.advanceSequences(l.ctx, l.conn); err != nil {
+			var err error
+			if t.notices, err = t.table.advanceSequences(l.ctx, l.conn); err != nil {
 				return t.blame(err)
 			}
 		}

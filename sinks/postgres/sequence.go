@@ -14,8 +14,8 @@ type sequence struct {
 	SQL       string
 	Column    string
 	Ascending bool
-	// Readable says that the user may compare it with the column.
-	Readable bool
+	// Movable says that the user may compare it with the column, and set it.
+	Movable bool
 }
 
 // sequences finds those of identity columns, and those that a default does nothing but call.
@@ -31,7 +31,8 @@ func (t table) sequences(ctx context.Context, conn *pg.Conn) ([]sequence, error)
 	}
 	return pg.Structs[sequence](ctx, conn, `
 		SELECT s.seqrelid, s.seqrelid::regclass::text, a.attname::text, s.seqincrement > 0,
-		       has_table_privilege(s.seqrelid, 'SELECT') AND has_column_privilege(a.attrelid, a.attnum, 'SELECT')
+		       has_sequence_privilege(s.seqrelid, 'SELECT') AND has_sequence_privilege(s.seqrelid, 'UPDATE')
+		       AND has_column_privilege(a.attrelid, a.attnum, 'SELECT')
 		FROM pg_attribute a, pg_sequence s
 		WHERE a.attrelid = $1 AND a.attname = ANY ($2::name[]) AND s.seqrelid IN (
 			SELECT objid FROM pg_depend
@@ -43,27 +44,28 @@ func (t table) sequences(ctx context.Context, conn *pg.Conn) ([]sequence, error)
 }
 
 func (s sequence) step() string {
-	if !s.Readable {
-		return fmt.Sprintf("sequence %s is left as it is, since the user may not read it or column %s", s.SQL, pg.Quote(s.Column))
+	if !s.Movable {
+		return fmt.Sprintf("sequence %s is left as it is, and may repeat loaded values; moving it takes SELECT and UPDATE on it, and SELECT on column %s",
+			s.SQL, pg.Quote(s.Column))
 	}
 	return fmt.Sprintf("move sequence %s past the values of %s", s.SQL, pg.Quote(s.Column))
 }
 
 // advanceSequences never moves one back. A sequence does not roll back, so this comes last.
-func (t table) advanceSequences(ctx context.Context, conn *pg.Conn) error {
+// It returns a notice for each that the user may not move.
+func (t table) advanceSequences(ctx context.Context, conn *pg.Conn) (notices []string, err error) {
 	sequences, err := t.sequences(ctx, conn)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	for _, s := range sequences {
-		if !s.Readable {
-			continue
-		}
-		if err := conn.Exec(ctx, s.advanceStatement(t.Relation)); err != nil {
-			return fmt.Errorf("%s: %w", s.step(), err)
+		if !s.Movable {
+			notices = append(notices, s.step())
+		} else if err := conn.Exec(ctx, s.advanceStatement(t.Relation)); err != nil {
+			return nil, fmt.Errorf("%s: %w", s.step(), err)
 		}
 	}
-	return nil
+	return notices, nil
 }
 
 func (s sequence) advanceStatement(relation pg.Relation) string {
