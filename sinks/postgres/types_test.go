@@ -55,6 +55,8 @@ func TestExistingColumnsTakeOnlyWhatTheyKeep(t *testing.T) {
 		{"name", "VARCHAR", strings.Repeat("n", 63), strings.Repeat("n", 63), strings.Repeat("é", 32), "63 bytes"},
 		{`"char"`, "VARCHAR", "a", "a", "ab", "one byte"},
 		{"money", "VARCHAR", "1234.500", "$1,234.50", "1.005", "more decimals"},
+		{"money", "VARCHAR", "-$1,234", "-$1,234.00", "1,50", "thousands mark"},
+		{"money", "VARCHAR", "0", "$0.00", " ", "no digit"},
 		{"timetz(1)", "VARCHAR", "08:00:00.50+01", "08:00:00.5+01", "08:00:00.55+01", "fractional digits"},
 		{"date", "DATE", "infinity", "infinity", "5874898-01-01", "outside"},
 		{"timestamp(3)", "TIMESTAMP(3)", "-infinity", "-infinity", "4714-11-23 (BC) 00:00:00", "before"},

@@ -176,11 +176,23 @@ func checkTimeWithZone(f *fieldEncoder, i int) *typemap.ValueError {
 func (m Money) check(f *fieldEncoder, i int) *typemap.ValueError {
 	text := f.text(i)
 	switch {
+	case !bytes.ContainsAny(text, "0123456789"):
+		return f.refuse(i, "has no digit, and money would read it as zero", "make it NULL with nullif()")
 	case digitsAfter(text, m.Point) > m.Scale:
 		return f.refuse(i, fmt.Sprintf("has more decimals than the %d of money", m.Scale), fmt.Sprintf("use round(..., %d)", m.Scale))
 	case m.Point != '.' && bytes.IndexByte(text, '.') >= 0 && bytes.IndexByte(text, m.Point) < 0:
 		return f.refuse(i, "has a point that the server's lc_monetary would skip as a thousands mark",
 			fmt.Sprintf("write it with %q before the decimals", m.Point))
+	case m.hasStrayMark(text):
+		return f.refuse(i, "has a decimal mark that the server's lc_monetary would skip as a thousands mark",
+			fmt.Sprintf("write it with %q before the decimals", m.Point))
 	}
 	return nil
+}
+
+// hasStrayMark reports whether the last digits before the point are too few to be thousands, as in 1,50.
+func (m Money) hasStrayMark(text []byte) bool {
+	whole, _, _ := bytes.Cut(text, []byte{m.Point})
+	group, _ := cutDigits(whole[bytes.LastIndexAny(whole, ".,")+1:])
+	return bytes.ContainsAny(whole, ".,") && len(group) > 0 && len(group) < 3
 }
