@@ -25,6 +25,7 @@ type typeEntry struct {
 	Element      uint32
 	Composite    bool
 	NotNull      bool
+	CountsBytes  bool
 }
 
 // resolveTypes completes columns of which only Wire.OID and Wire.Modifier are set, as declared.
@@ -65,7 +66,7 @@ func (c *Conn) typeCatalog(ctx context.Context, oids []uint32) (typeCatalog, err
 			SELECT unnest($1::oid[])
 			UNION SELECT unnest(ARRAY[t.typbasetype, t.typelem]) FROM wanted JOIN pg_type t USING (oid))
 		SELECT oid, typbasetype, typtypmod, CASE WHEN typinput = 'array_in'::regproc THEN typelem ELSE 0::oid END,
-		       typtype = 'c' OR oid = 'record'::regtype, typnotnull
+		       typtype = 'c' OR oid = 'record'::regtype, typnotnull, getdatabaseencoding() = 'SQL_ASCII'
 		FROM pg_type WHERE oid = ANY (ARRAY(SELECT oid FROM wanted))`, oids)
 	catalog := make(typeCatalog, len(entries))
 	for _, entry := range entries {
@@ -79,7 +80,7 @@ func (catalog typeCatalog) wire(oid uint32, modifier int32) types.Type {
 	if entry.Base != 0 {
 		return catalog.wire(entry.Base, entry.BaseModifier)
 	}
-	wire := types.Type{OID: oid, Modifier: modifier, Composite: entry.Composite}
+	wire := types.Type{OID: oid, Modifier: modifier, Composite: entry.Composite, CountsBytes: entry.CountsBytes}
 	if entry.Element != 0 {
 		if element := catalog.wire(entry.Element, modifier); !element.AsText() && element.Element == nil {
 			wire.Element, wire.ElementOID = &element, entry.Element

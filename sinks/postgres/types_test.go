@@ -124,3 +124,14 @@ func TestNativeTypesAreResolvedOnTheServer(t *testing.T) {
 	}
 	assert.Contains(t, tablesIn(t, db), "kept")
 }
+
+func TestLengthsAreBytesInASQLASCIIDatabase(t *testing.T) {
+	db := database(t, "SELECT")
+	name := db.Name + "_ascii"
+	db.Exec(t, "CREATE DATABASE "+name+" TEMPLATE template0 ENCODING 'SQL_ASCII' LOCALE 'C'")
+	t.Cleanup(func() { db.Exec(t, "DROP DATABASE "+name+" WITH (FORCE)") })
+	s := openSink(t, strings.Replace(db.URL, "/"+db.Name, "/"+name, 1), "table", "t")
+	schema := pgtest.Schema(t, "v VARCHAR(3)")
+	require.NoError(t, insert(t, s, sinks.Append, schema, row("éa")))
+	assert.ErrorContains(t, insert(t, s, sinks.Append, schema, row("éa ")), "longer than 3 bytes")
+}

@@ -36,6 +36,10 @@ func checkFor(t types.Type, money Money) check {
 		}
 	case pgtype.JSONBOID:
 		return new(jsonbChecker).check
+	case pgtype.VarcharOID, pgtype.BPCharOID:
+		if t.CountsBytes && t.Logical().Length > 0 {
+			return checkBytes
+		}
 	case pgtype.NameOID:
 		return checkName
 	case pgtype.QCharOID:
@@ -143,6 +147,13 @@ func checkNumber(f *fieldEncoder, i int) *typemap.ValueError {
 		return f.refuse(i, "has more digits than PostgreSQL's numeric", "load it into a text column")
 	}
 	return nil
+}
+
+func checkBytes(f *fieldEncoder, i int) *typemap.ValueError {
+	if len(f.text(i)) <= f.logical.Length {
+		return nil
+	}
+	return f.refuse(i, fmt.Sprintf("is longer than %d bytes, which is what a SQL_ASCII database counts", f.logical.Length), "widen the column")
 }
 
 func checkName(f *fieldEncoder, i int) *typemap.ValueError {

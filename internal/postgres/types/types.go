@@ -29,6 +29,8 @@ type Type struct {
 	ElementOID uint32 `json:",omitempty"`
 	// Composite marks a row type, for which IS NULL looks at the fields.
 	Composite bool `json:",omitempty"`
+	// CountsBytes says that the database has no encoding, so that a length is in bytes.
+	CountsBytes bool `json:",omitempty"`
 }
 
 // table holds the types that have a logical type of their own. All others travel as text.
