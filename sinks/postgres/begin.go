@@ -69,7 +69,7 @@ func (l *load) byName() []*target {
 func (l *load) prepare(ctx context.Context) error {
 	for i, t := range l.byName() {
 		if err := l.prepareTarget(ctx, t, i); err != nil {
-			return inTable(t.relation(), err)
+			return t.about(err)
 		}
 	}
 	var existing []table

@@ -141,3 +141,11 @@ func TestCommitTakesExactlyTheWritersMessages(t *testing.T) {
 		assert.Equal(t, "1,2", idsIn(t, db, "t"))
 	}
 }
+
+func TestAnErrorLeavesOutATableThatTheStatementNames(t *testing.T) {
+	s := openSink(t, database(t, "CREATE VIEW v AS SELECT 1 AS id").URL)
+	for name, want := range map[string]string{"v": "^it is a view", "V": "^table public.v: it is a view"} {
+		_, err := s.Plan(t.Context(), sinks.Request{Mode: sinks.Append, Targets: []sinks.Target{{Table: []string{name}, Schema: ids(t)}}})
+		assert.Regexp(t, want, err)
+	}
+}

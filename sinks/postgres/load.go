@@ -119,7 +119,7 @@ func (t *target) blame(err error) error {
 		shown.Where = strings.ReplaceAll(shown.Where, t.table.Name, t.Name)
 		err = pg.ServerError{PgError: &shown}
 	}
-	return inTable(t.relation(), err)
+	return t.about(err)
 }
 
 // Abort cannot fail: the transaction ends with its session.

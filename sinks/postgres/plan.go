@@ -18,6 +18,15 @@ type destination struct {
 	Schema, Name string
 	// Create is set if the table was missing.
 	Create *definition `json:",omitempty"`
+	// Named says that the statement names this table and no other, so that its errors already do.
+	Named bool `json:",omitempty"`
+}
+
+func (d destination) about(err error) error {
+	if err == nil || d.Named {
+		return err
+	}
+	return fmt.Errorf("table %s: %w", d.relation(), err)
 }
 
 func (d destination) relation() pg.Relation { return pg.Relation{Schema: d.Schema, Name: d.Name} }
@@ -55,7 +64,7 @@ func (s *sink) Plan(ctx context.Context, request sinks.Request) (sinks.Plan, err
 	err = s.inspect(ctx, func(conn *pg.Conn) error {
 		p.conn, p.designer = conn, designer{conn: conn, types: map[string]*pg.Type{}}
 		for _, target := range request.Targets {
-			if err := p.add(ctx, target); err != nil {
+			if err := p.add(ctx, target, len(request.Targets) == 1); err != nil {
 				return err
 			}
 		}
@@ -68,7 +77,7 @@ func (s *sink) Plan(ctx context.Context, request sinks.Request) (sinks.Plan, err
 	return p.plan, err
 }
 
-func (p *planner) add(ctx context.Context, target sinks.Target) error {
+func (p *planner) add(ctx context.Context, target sinks.Target, alone bool) error {
 	name, err := p.sink.nameOf(target.Table)
 	if err != nil {
 		return err
@@ -81,7 +90,7 @@ func (p *planner) add(ctx context.Context, target sinks.Target) error {
 	if err != nil {
 		return err
 	}
-	to := destination{Schema: relation.Schema, Name: relation.Name}
+	to := destination{Schema: relation.Schema, Name: relation.Name, Named: alone && slices.Contains(target.Table, relation.Name)}
 	var columns []pg.Column
 	switch {
 	case len(target.Schema.Columns) == 0:
@@ -94,7 +103,7 @@ func (p *planner) add(ctx context.Context, target sinks.Target) error {
 		to.Create, columns, err = p.addMissing(ctx, relation, target.Schema)
 	}
 	if err != nil {
-		return inTable(relation, err)
+		return to.about(err)
 	}
 	p.destinations = append(p.destinations, to)
 	p.plan.Targets = append(p.plan.Targets, sinks.Target{Table: target.Table, Schema: schemaOf(columns, target.Schema.Names())})

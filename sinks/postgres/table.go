@@ -126,10 +126,3 @@ func membersOf(tables []table) []uint32 {
 	}
 	return members
 }
-
-func inTable(relation pg.Relation, err error) error {
-	if err == nil {
-		return nil
-	}
-	return fmt.Errorf("table %s: %w", relation, err)
-}

@@ -14,6 +14,8 @@ import (
 type table struct {
 	// label names it in messages.
 	label string
+	// prefix starts its errors. It is empty if the statement names the table, since they then have that name.
+	prefix string
 	// relation is the quoted name, or "" for the query.
 	relation string
 	snapshot string
@@ -31,9 +33,9 @@ type table struct {
 	notes []string
 }
 
-func (s *source) describe(ctx context.Context, name pg.Name) (*table, error) {
+func (s *source) describe(ctx context.Context, name pg.Name, given typemap.TableName) (*table, error) {
 	conn := s.snapshot.conn
-	t := &table{label: "query", snapshot: s.snapshot.id, bytewise: conn.StoresUTF8()}
+	t := &table{label: "query", prefix: "query: ", snapshot: s.snapshot.id, bytewise: conn.StoresUTF8()}
 	describe := func() error { return s.describeQuery(ctx, t) }
 	if s.query == "" {
 		relation, err := s.find(ctx, name)
@@ -41,6 +43,9 @@ func (s *source) describe(ctx context.Context, name pg.Name) (*table, error) {
 			return nil, err
 		}
 		t.label, t.relation = "table "+relation.String(), relation.SQL()
+		if t.prefix = t.label + ": "; slices.Contains(given, relation.Name) {
+			t.prefix = ""
+		}
 		describe = func() error { return s.describeRelation(ctx, t, relation) }
 	}
 	verified := s.snapshot.verified
@@ -51,7 +56,7 @@ func (s *source) describe(ctx context.Context, name pg.Name) (*table, error) {
 		s.snapshot.verified = verified // the new locks went with the savepoint
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", t.label, err)
+		return nil, fmt.Errorf("%s%w", t.prefix, err)
 	}
 	return t, nil
 }

@@ -14,7 +14,7 @@ import (
 
 // split is what a sources.Split holds. The text of a query may hold a secret, so it stays in the Spec.
 type split struct {
-	Label    string
+	Prefix   string
 	Snapshot string
 	// Relation is the quoted name, or "" for the query.
 	Relation string `json:",omitempty"`
@@ -35,7 +35,7 @@ func (s *source) Plan(ctx context.Context, request sources.Request) (sources.Sca
 			scan.Applied, conditions = append(scan.Applied, i), append(conditions, condition)
 		}
 	}
-	common := split{Label: t.label, Snapshot: t.snapshot, Relation: t.relation, Layout: t.layout(request.Columns), Where: allOf(conditions...)}
+	common := split{Prefix: t.prefix, Snapshot: t.snapshot, Relation: t.relation, Layout: t.layout(request.Columns), Where: allOf(conditions...)}
 	if len(scan.Applied) == len(request.Filters) {
 		common.Limit = request.Limit
 	}

@@ -18,7 +18,7 @@ import (
 
 type reader struct {
 	ctx     context.Context
-	label   string
+	prefix  string
 	pool    *pool
 	session session
 	// stream is nil once the reader is closed.
@@ -35,14 +35,14 @@ func (s *source) Read(ctx context.Context, encoded sources.Split) (sources.Reade
 	}
 	session, err := s.pool.take(ctx, part.Snapshot)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", part.Label, err)
+		return nil, fmt.Errorf("%s%w", part.Prefix, err)
 	}
 	stream, err := session.CopyOut(ctx, s.copyStatement(part))
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", part.Label, err)
+		return nil, fmt.Errorf("%s%w", part.Prefix, err)
 	}
 	decoder := pgcopy.NewDecoder(s.spec.Allocator, part.Layout)
-	return &reader{ctx: ctx, label: part.Label, pool: s.pool, session: session, stream: stream, decoder: decoder}, nil
+	return &reader{ctx: ctx, prefix: part.Prefix, pool: s.pool, session: session, stream: stream, decoder: decoder}, nil
 }
 
 func decodeSplit(encoded sources.Split) (split, error) {
@@ -73,7 +73,7 @@ func (r *reader) Next() (arrow.RecordBatch, error) {
 	case errors.Is(err, io.EOF) || isValue:
 		r.err = err
 	default:
-		r.err = fmt.Errorf("%s: %w", r.label, err)
+		r.err = fmt.Errorf("%s%w", r.prefix, err)
 	}
 	return nil, r.err
 }

@@ -84,7 +84,7 @@ func TestLocks(t *testing.T) {
 
 	_, err = other.Exec(t.Context(), "BEGIN; LOCK t")
 	require.NoError(t, err)
-	assert.ErrorContains(t, readError(t, s, "t"), "table public.t: another session held a lock for longer than lock_timeout (50ms)")
+	assert.Regexp(t, `^another session held a lock for longer than lock_timeout \(50ms\)`, readError(t, s, "t"))
 }
 
 func TestServerTimeoutsDoNotCutARead(t *testing.T) {

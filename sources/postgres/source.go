@@ -101,7 +101,7 @@ func (s *source) table(ctx context.Context, given typemap.TableName) (*table, er
 		if err := s.takeSnapshot(ctx); err != nil {
 			return nil, err
 		}
-		t, err := s.describe(ctx, name)
+		t, err := s.describe(ctx, name, given)
 		if err == nil {
 			s.tables[name] = t
 		}
