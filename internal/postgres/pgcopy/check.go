@@ -201,9 +201,10 @@ func (m Money) check(f *fieldEncoder, i int) *typemap.ValueError {
 	return nil
 }
 
+var shortGroup = regexp.MustCompile(`\d[.,]\d{1,2}\D*$`)
+
 // hasStrayMark reports whether the last digits before the point are too few to be thousands, as in 1,50.
 func (m Money) hasStrayMark(text []byte) bool {
 	whole, _, _ := bytes.Cut(text, []byte{m.Point})
-	group, _ := cutDigits(whole[bytes.LastIndexAny(whole, ".,")+1:])
-	return bytes.ContainsAny(whole, ".,") && len(group) > 0 && len(group) < 3
+	return bytes.ContainsAny(whole, ".,") && shortGroup.Match(whole)
 }

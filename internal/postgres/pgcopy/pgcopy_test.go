@@ -128,7 +128,7 @@ func TestNumericsAgreeWithPgx(t *testing.T) {
 
 func TestMoneyInAnotherLocale(t *testing.T) {
 	layout, schema := layoutOf(plain(types.MoneyOID))
-	for value, good := range map[string]bool{"1.234,50 €": true, "12": true, "1,005": false, "12.50": false} {
+	for value, good := range map[string]bool{"1.234,50 €": true, "12": true, "kr.5,00": true, "1.5,00": false, "1,005": false, "12.50": false} {
 		err := NewEncoder(layout.Columns, Money{Scale: 2, Point: ','}).Bind(batchOf(t, schema, []string{value}))
 		assert.Equal(t, good, err == nil, value)
 	}
