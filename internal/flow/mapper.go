@@ -43,7 +43,7 @@ func NewMapper(mappings []Mapping, zone *time.Location, mem memory.Allocator) (*
 		for step, to := range mapping.Forms[1:] {
 			converter, err := convert.New(mapping.Forms[step], to, zone)
 			if err != nil {
-				return nil, fmt.Errorf("column %q: %w", to.Name, err)
+				return nil, err
 			}
 			m.converters[i] = append(m.converters[i], converter)
 		}
