@@ -3,6 +3,7 @@ version: "2"
 linters:
   default: standard
   enable:
+    - depguard
     - errorlint
     - gocritic
     - misspell
@@ -10,6 +11,19 @@ linters:
     - revive
     - unconvert
   settings:
+    depguard:
+      rules:
+        connectors:
+          files: ["**/sources/**", "**/sinks/**", "**/internal/format/**", "**/internal/postgres/**"]
+          deny:
+            - {pkg: github.com/stsql/stsql/catalog, desc: connectors know only their contracts}
+            - {pkg: github.com/stsql/stsql/planner, desc: connectors know only their contracts}
+            - {pkg: github.com/stsql/stsql/exec, desc: connectors know only their contracts}
+        engine:
+          files: ["**/catalog/**", "**/planner/**", "**/exec/**", "**/internal/flow/**", "!$test"]
+          deny:
+            - {pkg: github.com/stsql/stsql/sources/, desc: the engine names no connector}
+            - {pkg: github.com/stsql/stsql/sinks/, desc: the engine names no connector}
     errcheck:
       exclude-functions:
         - fmt.Fprint

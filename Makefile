@@ -2,7 +2,7 @@
 STSQL_TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/stsql
 export STSQL_TOOLS
 
-RACE_PACKAGES := . ./exec/... ./internal/duck/... ./sources/... ./sinks/...
+RACE_PACKAGES := . ./internal/duck/... ./internal/atomicfile/... ./sources/... ./sinks/...
 
 .PHONY: build test race lint vet docs bench test-tools
 

@@ -23,6 +23,11 @@ func TestScaleLostToCoercionIsRefused(t *testing.T) {
 		"SELECT CASE WHEN id = 1 THEN fine ELSE whole END FROM t",
 		"SELECT [fine, whole] FROM t",
 		"SELECT [fine] FROM t UNION ALL SELECT [whole] FROM t",
+		"SELECT {'p': fine, 'q': 1} FROM t UNION ALL SELECT {'p': whole, 'q': whole} FROM t",
+		"SELECT {'p': fine, 'q': whole} FROM t UNION ALL SELECT {'q': fine, 'p': whole} FROM t",
+		"SELECT MAP {1: fine} FROM t UNION ALL SELECT MAP {1: whole} FROM t",
+		"VALUES (0.123456789012345678), (12345678901234567890123456789012345.6)",
+		"VALUES (0.12345678901234567890123456789012345678901)",
 		"SELECT f FROM renamed UNION ALL FROM rounded",
 		"VALUES (1.25::DECIMAL(38,2)), (1::DECIMAL(38,0))",
 	} {
@@ -30,9 +35,10 @@ func TestScaleLostToCoercionIsRefused(t *testing.T) {
 		assert.ErrorContains(t, err, "DuckDB would round", query)
 	}
 	for query, want := range map[string]string{
-		"SELECT fine::DECIMAL(10,2) FROM t":                             "1.12",
-		"FROM rounded":                                                  "1",
-		"SELECT round(fine, 1) FROM t":                                  "1.1",
+		"SELECT fine::DECIMAL(10,2) FROM t":                                                     "1.12",
+		"SELECT {'a': fine, 'b': whole} FROM t UNION ALL SELECT {'b': whole, 'a': fine} FROM t": `{"a":1.123456789012345678,"b":1}`,
+		"FROM rounded":                 "1",
+		"SELECT round(fine, 1) FROM t": "1.1",
 		"SELECT coalesce(fine, whole::DECIMAL(38,18)) FROM t":           "1.123456789012345678",
 		"SELECT fine FROM t UNION ALL SELECT id FROM t ORDER BY 1 DESC": "3.000000000000000000",
 	} {
@@ -52,6 +58,7 @@ func TestNumbersCarriedAsTextAreNeverComparedAsText(t *testing.T) {
 		"FROM renamed ORDER BY m LIMIT 1",
 		"FROM t JOIN renamed ON n = m",
 		"FROM t ORDER BY [n]",
+		"FROM t ORDER BY [n, '1']",
 		"FROM t ORDER BY coalesce(n, '0')",
 		"FROM t ORDER BY CASE WHEN id = 1 THEN n ELSE '0' END",
 		"SELECT max(n) FROM t",
@@ -77,6 +84,7 @@ func TestNumbersCarriedAsTextAreNeverComparedAsText(t *testing.T) {
 		"SELECT count(n) FROM t WHERE n IS NOT NULL":         "3",
 		"SELECT id FROM t ORDER BY n::DOUBLE":                "2",
 		"SELECT id FROM t ORDER BY n::VARCHAR DESC":          "2",
+		"SELECT arg_min(n, id) FROM t":                       "10",
 		"SELECT n || ' EUR' FROM t":                          "10 EUR",
 		"DESCRIBE SELECT m FROM renamed JOIN t USING (id)":   "m|NUMERIC|YES|NULL|NULL",
 		"DESCRIBE SELECT n || '' AS n FROM t":                "n|VARCHAR|YES|NULL|NULL",

@@ -40,12 +40,14 @@ func TestAFileKeepsItsOrderAtAnyParallelismByEitherRoute(t *testing.T) {
 		for _, query := range []string{
 			"FROM '${dir}/in.csv'",
 			"FROM '${dir}/in.csv' WHERE id % 1 = 0",
+			"SELECT id + (SELECT min(i) FROM range(9) r(i)) AS id, note FROM '${dir}/in.csv' WHERE id % 6 IN (0, 1, 2, 3, 4, 5)",
 			"FROM (FROM '${dir}/in.csv' ORDER BY hash(id) LIMIT 1000000) ORDER BY id",
 			"SELECT row_number() OVER () AS id, note FROM '${dir}/in.csv'",
 		} {
 			s.must("INSERT OVERWRITE '${dir}/hop.parquet' " + query + "; INSERT OVERWRITE '${dir}/out.csv' FROM '${dir}/hop.parquet'")
 			require.True(t, s.read("out.csv") == original, "%s at parallelism %d", query, parallelism)
 		}
+		assert.Equal(t, []string{"1|70000|true"}, s.must("SELECT first(id), last(id), list(id) = range(1, 70001) FROM '${dir}/in.csv'"))
 		ids := s.must("SELECT id FROM '${dir}/in.csv'")
 		require.Len(t, ids, wideRows)
 		for i, id := range ids {
@@ -75,6 +77,27 @@ func TestAQueryMayNeedWhatTheSampleLacks(t *testing.T) {
 	assert.Equal(t, []string{"5"}, s.must("SELECT sum(amount) FROM '${dir}/in.jsonl'"))
 	_, err := s.run("SELECT sum(never) FROM '${dir}/in.jsonl'")
 	assert.ErrorContains(t, err, `"never" not found`)
+}
+
+func TestDuckDBNeverReasonsFromAGuessedType(t *testing.T) {
+	s := newSession(t)
+	s.write("in.csv", "day,code\n"+strings.Repeat("2024-01-01,1\n", 400_000)+"2024-01-01 10:00:00,ABC\n")
+	for _, condition := range []string{
+		"day > '2024-01-01 09:00:00' AND day < '2024-01-01 11:00:00'",
+		"day = TIMESTAMP '2024-01-01 10:00:00'",
+		"day BETWEEN '2024-01-01 09:00:00' AND '2024-01-01 11:00:00' LIMIT 1",
+		"code = 'ABC'",
+	} {
+		assert.Equal(t, []string{"ABC"}, s.must("SELECT code FROM '${dir}/in.csv' WHERE "+condition), condition)
+	}
+}
+
+func TestAFileAndAQueryAgreeOnALocalTime(t *testing.T) {
+	s := newSession(t)
+	s.write("in.csv", "at\n2027-01-01 12:00:00\n2024-07-01 12:00:00\n")
+	assert.Equal(t, []string{"12|true", "12|false"}, s.must(`SET timezone = 'America/Vancouver';
+		CREATE SOURCE t ("at" TIMESTAMPTZ) WITH (connector = 'file', path = '${dir}/in.csv');
+		SELECT hour("at"), "at" = '2027-01-01 12:00:00' FROM t`))
 }
 
 func TestABadValueInALaterSplitLeavesNothing(t *testing.T) {

@@ -122,6 +122,7 @@ func TestFiltersArePushedOnlyWhereJoinsAllow(t *testing.T) {
 		"SELECT id FROM pg.t WHERE n = ANY (SELECT n FROM pg.other WHERE id = 1)":                {"id = 1.0"},
 		"SELECT id AS n FROM pg.t WHERE n = 2":                                                   {"n = 2"},
 		"SELECT id + 1 AS m FROM pg.t WHERE m = 2":                                               nil,
+		"SELECT (SELECT count(*) FROM query_table('pg.t')) FROM pg.t WHERE id = 1":               nil,
 		"SELECT count(*) FROM small":                                                             {"n < 2"},
 		"SELECT count(*) FROM small, pg.t":                                                       nil,
 	} {
@@ -144,4 +145,14 @@ func TestALimitCountsRowsThatPassEveryFilter(t *testing.T) {
 		assert.Len(t, s.must("SELECT i FROM t WHERE "+condition+" LIMIT 400"), 400, condition)
 		assert.Len(t, s.must("SELECT i + 1 FROM t WHERE "+condition+" LIMIT 300 OFFSET 100"), 300, condition)
 	}
+}
+
+func TestTwoTablesAreNeverTakenForOne(t *testing.T) {
+	s, database := withPostgres(t)
+	database.Exec(t, "CREATE TABLE t AS SELECT 1 AS a; CREATE SCHEMA main; CREATE TABLE main.t AS SELECT 2 AS a")
+	assert.Equal(t, []string{"1|2"}, s.must("SELECT x.a, y.a FROM pg.public.t x, pg.main.t y"))
+	_, err := s.run("SELECT x.a, y.a FROM pg.t x, pg.main.t y")
+	assert.ErrorContains(t, err, "cannot tell this table from another")
+	_, err = s.run("CREATE SOURCE memory WITH (connector = 'postgres', url = '${url}'); FROM memory.t")
+	assert.ErrorContains(t, err, "DuckDB keeps the name memory")
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"time"
 
 	"github.com/stsql/stsql/catalog"
@@ -28,7 +29,14 @@ func (r *scriptRun) statement(ctx context.Context, statement sql.Statement) erro
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	scope := r.Begin(func(notice string) { r.notice(statement, notice) })
+	// A statement that is planned twice would say everything twice.
+	var said []string
+	scope := r.Begin(func(notice string) {
+		if !slices.Contains(said, notice) {
+			said = append(said, notice)
+			r.notice(statement, notice)
+		}
+	})
 	defer func() {
 		// By now the statement has its outcome, which a connection that closes badly does not change.
 		if err := scope.Close(); err != nil {

@@ -28,7 +28,7 @@ func audit(stage *Stage, r *resolved) error {
 		if err := cmp.Or(checkScale(node), checkComparison(node), checkCoercion(node, arguments[node])); err != nil {
 			return err
 		}
-		if class := node.Text("expression_class"); class == "BOUND_FUNCTION" || class == "BOUND_AGGREGATE" {
+		if class := node.Text("expression_class"); (class == "BOUND_FUNCTION" || class == "BOUND_AGGREGATE") && !isNested(typeOf(node)) {
 			for _, argument := range node.List("children") {
 				arguments[argument] = true
 			}
@@ -104,6 +104,10 @@ func typeOf(expression *duck.Node) *duck.Node {
 	return expression.Get("value", "type")
 }
 
+func isNested(t *duck.Node) bool {
+	return t.Get("type_info", "child_type") != nil || t.Get("type_info", "child_types") != nil
+}
+
 // addedCast returns the operand of a cast that DuckDB added, or nil.
 func addedCast(expression *duck.Node) *duck.Node {
 	if children := expression.List("children"); len(children) == 1 &&
@@ -120,107 +124,4 @@ func nameOf(expression *duck.Node) string {
 		}
 	}
 	return "an expression"
-}
-
-func decimalsIn(t *duck.Node) []typemap.Type {
-	var found []typemap.Type
-	for node := range t.All() {
-		if node.Text("id") == "DECIMAL" {
-			// DuckDB leaves a zero out, which is what a failed conversion gives.
-			width, _ := strconv.Atoi(node.Text("type_info", "width"))
-			scale, _ := strconv.Atoi(node.Text("type_info", "scale"))
-			found = append(found, typemap.DecimalOf(width, scale))
-		}
-	}
-	return found
-}
-
-func checkScale(expression *duck.Node) error {
-	operand := addedCast(expression)
-	if operand == nil {
-		return nil
-	}
-	from, to := decimalsIn(typeOf(operand)), decimalsIn(typeOf(expression))
-	for i := range from {
-		if len(from) == len(to) && to[i].Scale < from[i].Scale {
-			return fmt.Errorf("DuckDB would round %s from %s to %s to give it the type of the values beside it; "+
-				"CAST those to a type with %d decimal places, or round it yourself", nameOf(operand), from[i], to[i], from[i].Scale)
-		}
-	}
-	return nil
-}
-
-// comparedKeys are the parts of a bound operator or expression whose values DuckDB compares.
-var comparedKeys = []string{"orders", "arg_orders", "order_bys", "partitions", "groups", "distinct_targets", "conditions"}
-
-// comparingFunctions compare their arguments, or the elements of them.
-var comparingFunctions = []string{
-	"min", "max", "least", "greatest", "arg_min", "arg_max", "argmin", "argmax", "min_by", "max_by", "arg_min_null", "arg_max_null",
-	"median", "mode", "quantile", "quantile_disc", "histogram", "approx_count_distinct", "approx_top_k", "entropy",
-	"list_sort", "array_sort", "list_reverse_sort", "array_reverse_sort", "list_grade_up", "list_distinct", "list_unique",
-	"list_contains", "array_contains", "list_has", "array_has", "list_position", "list_has_any", "list_has_all",
-	"list_aggregate", "list_aggr", "array_aggregate", "list_intersect", "nullif",
-}
-
-// operandsCompared returns the expressions whose values a node compares.
-func operandsCompared(node *duck.Node) []*duck.Node {
-	var operands []*duck.Node
-	if slices.Contains(comparedKeys, node.Key) {
-		for _, item := range node.List() {
-			operands = append(operands, item, item.Get("expression"), item.Get("left"), item.Get("right"))
-		}
-	}
-	path := node.Texts("qname", "path")
-	if strings.HasPrefix(node.Text("type"), "COMPARE_") || node.Text("aggregate_type") == "DISTINCT" || node.Text("distinct") == "true" ||
-		len(path) > 0 && slices.Contains(comparingFunctions, path[len(path)-1]) || slices.Contains(comparingFunctions, node.Text("name")) {
-		operands = append(operands, node.List("children")...)
-	}
-	if kind := node.Text("type"); kind == "LOGICAL_EXCEPT" || kind == "LOGICAL_INTERSECT" {
-		for _, side := range node.List("children") {
-			operands = append(operands, side.List("expressions")...)
-		}
-	}
-	return operands
-}
-
-func isNumberText(expression *duck.Node) bool {
-	for node := range typeOf(expression).All() {
-		if node.Text("id") == "ENUM" && slices.Equal(node.Texts("type_info", "values"), []string{duck.NumberLabel}) {
-			return true
-		}
-	}
-	return false
-}
-
-func checkComparison(node *duck.Node) error {
-	for _, operand := range operandsCompared(node) {
-		if isNumberText(operand) || isNumberText(addedCast(operand)) {
-			return fmt.Errorf("%s holds numbers of any size as text, so comparing, sorting or grouping it would go by characters; %s",
-				nameOf(operand), numberTextFix)
-		}
-	}
-	return nil
-}
-
-// checkCoercion refuses to let DuckDB change the type of a number carried as text, except for a
-// function of text. As a number it would be rounded, and as plain text later compared unseen.
-func checkCoercion(node *duck.Node, isArgument bool) error {
-	operand, to := addedCast(node), typeOf(node).Text("id")
-	if !isNumberText(operand) || isNumberText(node) || isArgument && to == "VARCHAR" {
-		return nil
-	}
-	return fmt.Errorf("%s holds numbers of any size as text, and is mixed here with %s; %s", nameOf(operand), to, numberTextFix)
-}
-
-// markNumbers returns t with the marks that its stand-in kept through the query.
-func markNumbers(t, standIn typemap.Type) typemap.Type {
-	if t.Kind == typemap.String && standIn.Numeric {
-		return typemap.NumberText()
-	}
-	if len(t.Children) == len(standIn.Children) {
-		for i := range t.Children {
-			t.Children[i].Type = markNumbers(t.Children[i].Type, standIn.Children[i].Type)
-		}
-	}
-	return t
 }

@@ -95,7 +95,7 @@ func (c constants) literal(constant *duck.Node, t typemap.Type) (string, bool) {
 
 func (c constants) isPlain(text string, kind typemap.Kind) bool {
 	if kind == typemap.TimestampTZ {
-		// DuckDB has its own table of zones, which may be older or newer than Go's.
+		// A local time may be missing or repeated in any other zone.
 		return plainInstant.MatchString(text) || c.zone == time.UTC && plainTimestamp.MatchString(text)
 	}
 	pattern, ok := plainStrings[kind]

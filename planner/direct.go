@@ -161,6 +161,7 @@ func (s *Scope) planDirect(stage *Stage, r *resolved) (bool, error) {
 		return false, err
 	}
 	use.inherit(&schema, picks, true)
+	stage.passedOn = use.passedOn(picks)
 	stage.Schema, stage.Scans, stage.Limit = schema, []*flow.Scan{scan}, limit
 	return true, nil
 }

@@ -46,11 +46,15 @@ func (s *Scope) planThroughDuckDB(stage *Stage, r *resolved, inOrder bool) error
 		}
 	}
 	stage.Sorted = plan.sorts()
-	if !inOrder && !stage.Sorted && !plan.some(readsOrder) {
+	if slices.ContainsFunc(tables, func(t *scanned) bool { return t.ordered }) {
+		// Beside a join, DuckDB would hold small chunks back and let later rows overtake them.
+		err = stage.db.Exec("SET enable_caching_operators = false")
+	} else if !inOrder && !stage.Sorted && !plan.some(readsOrder) {
 		// Only then does DuckDB use all its threads on the last step of a streaming query.
-		if err := stage.db.Exec("SET preserve_insertion_order = false"); err != nil {
-			return err
-		}
+		err = stage.db.Exec("SET preserve_insertion_order = false")
+	}
+	if err != nil {
+		return err
 	}
 	return prepare(stage, r, plan)
 }
@@ -110,6 +114,9 @@ func checkColumnNames(table *flow.Table) error {
 
 // bind defines the names, audits the query and returns its operators.
 func bind(stage *Stage, r *resolved, tables []*scanned) (operators, error) {
+	if isPlainValues(r.tree) {
+		return operators{}, nil
+	}
 	if err := stage.db.Exec(namespaces(r)); err != nil {
 		return operators{}, err
 	}
@@ -190,8 +197,12 @@ func (s *Scope) pushDown(stage *Stage, r *resolved, t *scanned, plan operators, 
 		}
 	}
 	scan, err := t.table.Plan(stage.ctx, request)
+	if err != nil {
+		return err
+	}
+	t.ordered = t.ordered && scan.Ordered
 	stage.Scans = append(stage.Scans, scan)
-	return err
+	return nil
 }
 
 // prepare readies the query and works out its schema.
@@ -213,6 +224,7 @@ func prepare(stage *Stage, r *resolved, plan operators) error {
 	}
 	if use, ok := r.onlyTable(); ok {
 		if picks := use.picks(); len(picks) == len(schema.Columns) {
+			stage.passedOn = use.passedOn(picks)
 			use.inherit(&schema, picks, plan.only("ORDER_BY", "TOP_N", "WINDOW", "STREAMING_WINDOW"))
 		}
 	}

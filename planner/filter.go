@@ -39,16 +39,23 @@ func (r *resolved) filterableUse(rel *relation) (tableUse, bool) {
 	for _, view := range r.relations {
 		trees = append(trees, view.tree)
 	}
+	var found tableUse
 	for _, tree := range trees {
 		for node := range tree.All() {
+			if slices.Contains(tableNamers, fold(node.Text("function_name"))) {
+				return tableUse{}, false
+			}
 			use := tableUse{table: rel.table, node: rel.uses[0], selection: node}
 			if node.Text("type") == "SELECT_NODE" && node.Get("sample") == nil && use.isKeptBy(node.Get("from_table")) {
-				return use, true
+				found = use
 			}
 		}
 	}
-	return tableUse{}, false
+	return found, found.table != nil
 }
+
+// tableNamers are the functions that can use a table which the tree does not show.
+var tableNamers = []string{"query", "query_table", "json_execute_serialized_sql", "histogram", "histogram_values"}
 
 var plainTableKeys = []string{"alias", "table_name", "schema_name", "catalog_name", "qualified_name"}
 

@@ -17,6 +17,17 @@ import (
 
 // Insert plans INSERT INTO or INSERT OVERWRITE. The sources connect and take their locks first.
 func (s *Scope) Insert(ctx context.Context, insert *sql.Insert) (*Plan, error) {
+	plan, err := s.planInsert(ctx, insert)
+	if err != nil || !s.keepText(plan.Stages[0], plan.Load.Inputs[0].Columns) {
+		return plan, err
+	}
+	if err := s.dropPlan(); err != nil {
+		return nil, err
+	}
+	return s.planInsert(ctx, insert)
+}
+
+func (s *Scope) planInsert(ctx context.Context, insert *sql.Insert) (*Plan, error) {
 	entry, name, err := s.find(insert.Target, sql.Sink)
 	if err != nil {
 		return nil, err

@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -10,15 +11,32 @@ import (
 // operators is DuckDB's physical plan, which tells what a query does to its rows.
 type operators struct{ top *duck.Node }
 
-// orderKeepers hand rows on in the order that they came. An outer join may add some at the end.
-var orderKeepers = []string{"PROJECTION", "FILTER", "UNNEST", "UNION", "CTE", "INOUT_FUNCTION"}
-
 func isLimit(name string) bool { return strings.Contains(name, "LIMIT") }
+
+func isSort(name string) bool { return name == "ORDER_BY" || name == "TOP_N" }
+
+var orderedAggregate = regexp.MustCompile(`^"?(first|last|any_value|arbitrary|list|array_agg|string_agg|listagg|group_concat)"?\(`)
 
 // readsOrder reports whether an operator's result depends on the order of its input.
 func readsOrder(operator *duck.Node) bool {
 	name := operator.Text("name")
-	return isLimit(name) || strings.HasSuffix(name, "WINDOW") || strings.HasPrefix(name, "POSITIONAL")
+	return isLimit(name) || strings.HasSuffix(name, "WINDOW") || strings.HasPrefix(name, "POSITIONAL") ||
+		slices.ContainsFunc(details(operator, "Aggregates"), orderedAggregate.MatchString)
+}
+
+// keepsOrder reports whether an operator may hand on the rows of one of its inputs in their order.
+// A join does so for its first, and DuckDB also makes joins of IN lists and scalar subqueries.
+func keepsOrder(name string, input int) bool {
+	if strings.HasSuffix(name, "JOIN") || name == "CROSS_PRODUCT" {
+		return input == 0
+	}
+	return !isSort(name) && !strings.Contains(name, "GROUP")
+}
+
+// details returns a part of an operator's description, which is a list or its only item.
+func details(operator *duck.Node, key string) []string {
+	detail := operator.Get("extra_info", key)
+	return append(detail.Texts(), detail.Text())
 }
 
 // walk visits each operator, and says whether the order of its output can be seen.
@@ -26,9 +44,11 @@ func (o operators) walk(seenAtTop bool, visit func(operator *duck.Node, seen boo
 	var walk func(operator *duck.Node, seen bool)
 	walk = func(operator *duck.Node, seen bool) {
 		visit(operator, seen)
-		seen = readsOrder(operator) || seen && slices.Contains(orderKeepers, operator.Text("name"))
-		for _, child := range operator.List("children") {
-			walk(child, seen)
+		name := operator.Text("name")
+		for i, child := range operator.List("children") {
+			// The rows of a stored expression are used somewhere else in the plan.
+			isStored := name == "CTE" && i == 0 && o.some(readsOrder)
+			walk(child, readsOrder(operator) || isStored || seen && keepsOrder(name, i))
 		}
 	}
 	if o.top != nil {
@@ -37,16 +57,17 @@ func (o operators) walk(seenAtTop bool, visit func(operator *duck.Node, seen boo
 }
 
 func (o operators) some(test func(operator *duck.Node) bool) bool {
-	found := false
-	o.walk(false, func(operator *duck.Node, _ bool) { found = found || test(operator) })
-	return found
+	for node := range o.top.All() {
+		if node.Get("name") != nil && test(node) {
+			return true
+		}
+	}
+	return false
 }
 
 // sorts reports whether the query may sort its rows. Without a plan, it may.
 func (o operators) sorts() bool {
-	return o.top == nil || o.some(func(operator *duck.Node) bool {
-		return operator.Text("name") == "ORDER_BY" || operator.Text("name") == "TOP_N"
-	})
+	return o.top == nil || o.some(func(operator *duck.Node) bool { return isSort(operator.Text("name")) })
 }
 
 // only reports whether the query does nothing but scan, project, filter and limit, and these others.
@@ -65,8 +86,7 @@ func (o operators) scansOf(function string, inOrder bool) (columns []string, ord
 			return
 		}
 		ordered = ordered || seen
-		projections := operator.Get("extra_info", "Projections")
-		columns = append(append(columns, projections.Text()), projections.Texts()...)
+		columns = append(columns, details(operator, "Projections")...)
 	})
 	return columns, ordered || o.top == nil
 }

@@ -35,6 +35,8 @@ type Stage struct {
 	ctx    context.Context
 	cancel context.CancelFunc
 	db     *duck.DB
+	// passedOn gives the column of the only table that an output column is, if the query does nothing else with it.
+	passedOn map[int]int
 	// explain places a failure of DuckDB's in the script.
 	explain func(error) error
 }

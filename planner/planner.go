@@ -64,6 +64,9 @@ func (p *Planner) Close() error {
 
 // parse returns a query's tree, which is nil if DuckDB gives none.
 func (p *Planner) parse(query sql.Query) (*duck.Node, error) {
+	if err := checkSize(query); err != nil {
+		return nil, err
+	}
 	db, err := p.parser()
 	if err != nil {
 		return nil, err
@@ -72,7 +75,10 @@ func (p *Planner) parse(query sql.Query) (*duck.Node, error) {
 	if errors.Is(err, duck.ErrNoTree) {
 		return nil, nil
 	}
-	return tree, place(query, err)
+	if err != nil {
+		return nil, place(query, err)
+	}
+	return tree, checkLiterals(query, tree)
 }
 
 // CheckSyntax reports a syntax error in a query.

@@ -85,7 +85,10 @@ func (p *Planner) addMention(r *resolved, query sql.Query, m mention, within []*
 	if slices.Contains(within, entry) {
 		return query.ErrorAt(m.offset, fmt.Sprintf("%s is defined by means of itself", entry))
 	}
-	key := fold(strings.Join(m.path, "\x00"))
+	if len(m.path) > 1 && slices.Contains(duckDBsOwnNames, fold(m.path[0])) {
+		return query.ErrorAt(m.offset, fmt.Sprintf("DuckDB keeps the name %s for itself; declare this %s under another", m.path[0], entry.Role))
+	}
+	key := duckDBsName(m.path)
 	found := r.byKey[key]
 	if found == nil {
 		found = &relation{path: m.path, entry: entry, name: name}
@@ -98,11 +101,22 @@ func (p *Planner) addMention(r *resolved, query sql.Query, m mention, within []*
 		r.relations = append(r.relations, found)
 	}
 	if found.entry.Name != entry.Name || !slices.Equal(found.name, name) {
-		return query.ErrorAt(m.offset, "two tables of this query differ only in case, which SQL cannot tell apart; "+
+		return query.ErrorAt(m.offset, "SQL cannot tell this table from another of the query, as they differ only in case or by the schema main; "+
 			"spell them alike if they are the same, or else declare one with CREATE SOURCE")
 	}
 	found.uses = append(found.uses, m.node)
 	return nil
+}
+
+// duckDBsOwnNames are its databases and schemas, which cannot also be a source's tables.
+var duckDBsOwnNames = []string{"memory", "temp", "system", "main", "information_schema", "pg_catalog"}
+
+// duckDBsName is the same for any two paths that DuckDB takes for one table.
+func duckDBsName(path []string) string {
+	if len(path) == 2 {
+		path = []string{path[0], "main", path[1]}
+	}
+	return fold(strings.Join(path, "\x00"))
 }
 
 // find returns the entry that a target names, and the table within it.

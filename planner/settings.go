@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/stsql/stsql/catalog"
+	"github.com/stsql/stsql/internal/duck"
 	"github.com/stsql/stsql/options"
 	"github.com/stsql/stsql/rules"
 )
@@ -36,10 +37,11 @@ var (
 )
 
 func checkZone(_ options.Config, name string) error {
-	if _, err := time.LoadLocation(name); err != nil || name == "" || name == "Local" {
-		return errors.New("no zone has this name, in which case matters")
+	_, err := duck.LoadZone(name)
+	if _, unknown := errors.AsType[*duck.Error](err); unknown || name == "" {
+		return errors.New("no zone has this name")
 	}
-	return nil
+	return err
 }
 
 // Settings are what SET changes. The zero Settings has the defaults.
@@ -54,7 +56,7 @@ func (s Settings) With(key string, value options.Value) (Settings, error) {
 	if err := settingsRule.Validate(config); err != nil {
 		return s, err
 	}
-	zone, err := time.LoadLocation(timeZone.Get(config))
+	zone, err := duck.LoadZone(timeZone.Get(config))
 	return Settings{config, zone}, err
 }
 

@@ -30,6 +30,7 @@ type Spec struct {
 	// Stdout is what the path "-" writes. It is nil if the program offers none.
 	Stdout io.Writer
 	// Notify, which may be nil, takes what the user should know of a load that succeeds.
+	// Writers do not call it.
 	Notify func(notice string)
 }
 

@@ -59,7 +59,9 @@ type Table struct {
 	Schema typemap.Schema
 	// Rows estimates the table's size, to order joins. It is 0 if unknown.
 	Rows int64
-	// Sampled says that the schema was guessed from some of the rows. The source is then a Settler.
+	// Inferred says that the types were guessed from text. The source is then a Guesser.
+	Inferred bool
+	// Sampled says that the schema was guessed from some of the rows.
 	Sampled bool
 	// Notes are lines for EXPLAIN, such as what was guessed.
 	Notes []string
@@ -69,10 +71,12 @@ type Table struct {
 // The statement then runs again, after Settle.
 var ErrSampleTooSmall = errors.New("a later row does not fit the schema guessed from the first ones")
 
-// Settler is a Source that guesses schemas from a sample.
-type Settler interface {
+// Guesser is a Source that guesses types from text.
+type Guesser interface {
 	// Settle reads all rows of the table. Describe then gives a schema that fits them and is not Sampled.
 	Settle(ctx context.Context, name typemap.TableName) error
+	// Retype makes Describe and later scans give a column as if it had been declared with this type.
+	Retype(name typemap.TableName, column string, t typemap.Type)
 }
 
 // Request asks for some of a table.

@@ -14,10 +14,9 @@ import (
 	"golang.org/x/term"
 
 	"github.com/stsql/stsql"
+	"github.com/stsql/stsql/internal/render"
 	"github.com/stsql/stsql/sql"
 )
-
-var formats = []string{"table", "csv", "json", "jsonl"}
 
 type flags struct {
 	files     []string
@@ -71,10 +70,10 @@ func (f *flags) run() (err error) {
 			f.format = "table"
 		}
 	}
-	if !slices.Contains(formats, f.format) {
-		return fmt.Errorf("--format must be one of %s", strings.Join(formats, ", "))
+	if !slices.Contains(render.Formats(), f.format) {
+		return fmt.Errorf("--format must be one of %s", strings.Join(render.Formats(), ", "))
 	}
-	config := stsql.Config{Stdin: os.Stdin, Stdout: stdout{}, Logger: slog.New(noticeHandler{})}
+	config := stsql.Config{Stdin: os.Stdin, Logger: slog.New(noticeHandler{})}
 	if config.Variables, err = lookupIn(f.variables); err != nil {
 		return err
 	}
@@ -85,12 +84,13 @@ func (f *flags) run() (err error) {
 	if usedStdin {
 		config.Stdin = nil
 	}
+	ctx, stop := interruptible()
+	defer stop()
+	config.Stdout = stdout{ctx}
 	session := stsql.NewSession(config)
 	defer func() { err = errors.Join(err, session.Close()) }()
 	if !f.check {
-		ctx, stop := interruptible()
-		defer stop()
-		return session.Run(ctx, script, printer(f.format))
+		return session.Run(ctx, script, printer(f.format, config.Stdout))
 	}
 	if err = session.Check(script); err == nil {
 		fmt.Fprintln(os.Stderr, "no mistakes found")

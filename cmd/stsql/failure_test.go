@@ -174,9 +174,22 @@ func TestAClosedPipeEndsQuietly(t *testing.T) {
 	assert.Equal(t, "i\n0\n", output)
 }
 
+func TestCtrlCEndsAQueryThatNobodyReads(t *testing.T) {
+	command := exec.CommandContext(t.Context(), "stsql", "-c", "FROM range(1000000000000)")
+	rows, err := command.StdoutPipe()
+	require.NoError(t, err)
+	require.NoError(t, command.Start())
+	_, err = rows.Read(make([]byte, 1))
+	require.NoError(t, err)
+	require.NoError(t, command.Process.Signal(os.Interrupt))
+	require.Error(t, command.Wait())
+	assert.Equal(t, exitInterrupted, command.ProcessState.ExitCode())
+}
+
 func TestAnOversizedScriptIsRefused(t *testing.T) {
 	dir := t.TempDir()
 	assert.Contains(t, startJob(t, dir, "sh", "-c", "yes 'SELECT 1;' | stsql").ends(exitInvalid), "16 MiB")
+	assert.Contains(t, startJob(t, dir, "sh", "-c", "(echo VALUES; yes '(1),' | head -n 400000; echo '(1)') | stsql").ends(exitInvalid), "300000 commas")
 	nested := strings.Repeat("[", 65) + strings.Repeat("]", 65)
 	assert.Contains(t, startJob(t, dir, "stsql", "-c", "CREATE SOURCE s WITH (path = "+nested+")").ends(exitInvalid), "64")
 }

@@ -8,7 +8,6 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
-	_ "time/tzdata" // A slim container has no zones of its own.
 
 	"github.com/stsql/stsql"
 	_ "github.com/stsql/stsql/connectors"

@@ -1,9 +1,11 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"os"
 	"syscall"
@@ -16,34 +18,50 @@ import (
 var errClosedPipe = errors.New("standard output was closed")
 
 // stdout tells a reader that has gone away, such as head, from a broken connection elsewhere.
-type stdout struct{}
+type stdout struct{ ctx context.Context }
 
-func (stdout) Write(p []byte) (int, error) {
-	n, err := os.Stdout.Write(p)
-	if errors.Is(err, syscall.EPIPE) {
-		err = errClosedPipe
+// Write gives up when ctx ends, since a pager that has stopped reading would block it for ever.
+func (s stdout) Write(p []byte) (int, error) {
+	if s.ctx.Err() != nil {
+		return 0, context.Cause(s.ctx)
 	}
-	return n, err
+	done := make(chan error, 1)
+	go func(own []byte) {
+		_, err := os.Stdout.Write(own)
+		done <- err
+	}(bytes.Clone(p))
+	select {
+	case <-s.ctx.Done():
+		return 0, context.Cause(s.ctx)
+	case err := <-done:
+		if errors.Is(err, syscall.EPIPE) {
+			return 0, errClosedPipe
+		}
+		if err != nil {
+			return 0, err
+		}
+		return len(p), nil
+	}
 }
 
 // printer prints rows to stdout and summaries to stderr.
-func printer(format string) func(stsql.Result) error {
+func printer(format string, w io.Writer) func(stsql.Result) error {
 	return func(result stsql.Result) error {
 		if result.Load != nil {
 			fmt.Fprintln(os.Stderr, result.Load)
 			return nil
 		}
-		return printRows(format, result.Rows)
+		return printRows(format, w, result.Rows)
 	}
 }
 
-func printRows(format string, rows *stsql.Rows) error {
+func printRows(format string, w io.Writer, rows *stsql.Rows) error {
 	// The first batch comes first, so that a query which fails at once prints no header.
 	batch, err := rows.Next()
 	if err != nil && !flow.IsEnd(err) {
 		return err
 	}
-	out, failure := render.New(format, stdout{}, rows.Schema, rows.Zone)
+	out, failure := render.New(format, w, rows.Schema, rows.Zone)
 	for ; err == nil; batch, err = rows.Next() {
 		if failure == nil {
 			failure = out.Write(batch)

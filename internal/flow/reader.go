@@ -78,7 +78,16 @@ func About(label string, err error) error {
 	if err == nil || IsEnd(err) {
 		return err
 	}
+	if startsWithPath(err.Error(), label) {
+		return err
+	}
 	return fmt.Errorf("%s: %w", label, err)
+}
+
+// startsWithPath reports whether a label is a quoted path, and text already begins with it.
+func startsWithPath(text, label string) bool {
+	path, quoted := strings.CutPrefix(label, "'")
+	return quoted && strings.HasPrefix(text, strings.TrimSuffix(path, "'"))
 }
 
 // Limit ends r after n rows.

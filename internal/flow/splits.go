@@ -108,7 +108,9 @@ func (r *splitReader) Next() (arrow.RecordBatch, error) {
 func (r *splitReader) Locate(row int) string {
 	table := r.scan.Table
 	if locator, ok := r.source.(sources.Locator); ok {
-		if origin := locator.Locate(row); origin != "" {
+		if origin := locator.Locate(row); startsWithPath(origin, table.Label) {
+			return origin
+		} else if origin != "" {
 			return table.Label + ", " + origin
 		}
 	}

@@ -55,11 +55,21 @@ func (t *Table) Parallelism() int { return t.spec.Parallelism }
 
 // Settle has the source read all rows of a table whose schema it guessed from a sample.
 func (t *Table) Settle(ctx context.Context) error {
-	settler, ok := t.source.(sources.Settler)
+	guesser, ok := t.source.(sources.Guesser)
 	if !ok || !t.Found.Sampled {
 		return nil
 	}
-	return About(t.Label, settler.Settle(ctx, t.Name))
+	return About(t.Label, guesser.Settle(ctx, t.Name))
+}
+
+// Retype has a source that guessed a column's type read it as another from now on, and reports
+// whether it will. The table must then be described again.
+func (t *Table) Retype(column int, as typemap.Type) bool {
+	guesser, ok := t.source.(sources.Guesser)
+	if ok = ok && t.Found.Inferred; ok {
+		guesser.Retype(t.Name, t.Schema.Columns[column].Name, as)
+	}
+	return ok
 }
 
 // IsStoredAsSeen reports whether the source holds a column in the type that queries see.

@@ -2,6 +2,7 @@ package format
 
 import (
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/stsql/stsql/internal/column"
@@ -36,7 +37,12 @@ type Table struct {
 	Guess *Guess
 	// Sampled says that Guess has not seen every row.
 	Sampled bool
+	// Retyped lists the columns whose types were given after the guess.
+	Retyped []int
 }
+
+// MayChange reports whether a later value could show a column's type to be a wrong guess.
+func (t Table) MayChange(column int) bool { return t.Sampled && !slices.Contains(t.Retyped, column) }
 
 // Target is where a decoder puts the columns that are requested.
 type Target struct {

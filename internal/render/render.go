@@ -27,6 +27,13 @@ func Formats() []string { return []string{"table", "csv", "json", "jsonl"} }
 
 // New returns a printer of rows to w. Instants are printed in zone.
 func New(format string, w io.Writer, schema typemap.Schema, zone *time.Location) (Printer, error) {
+	if format == "json" || format == "jsonl" {
+		for i, column := range schema.Columns {
+			if schema.Index(column.Name) != i {
+				return nil, fmt.Errorf("two columns are named %q, and a reader of JSON would keep only one; rename one with AS", column.Name)
+			}
+		}
+	}
 	switch format {
 	case "table":
 		return newTable(w, schema, zone), nil

@@ -35,8 +35,16 @@ func init() {
 			MustBuild(),
 		Open: open,
 		// A reader finds the compression in the file.
-		ReadOptions: func(cfg options.Config) options.Config { return cfg.Without(compressionOption.Key()) },
+		ReadOptions: readOptions,
 	})
+}
+
+func readOptions(cfg options.Config) options.Config {
+	if format.Chosen(cfg) == format.CSV {
+		// The sink knows whether it writes a header, however much that looks like data.
+		cfg = cfg.With(options.Entry{Key: format.Header.Key(), Value: options.BoolValue(format.Header.Get(cfg))})
+	}
+	return cfg.Without(compressionOption.Key())
 }
 
 func suitsPath(cfg options.Config, compression format.Compression) error {

@@ -126,7 +126,7 @@ func (p *planner) addExisting(ctx context.Context, relation pg.Relation, schema 
 	}
 	p.step(copyStatement(relation, t.columns, false))
 	if t.InsertTrigger {
-		p.step("a BEFORE INSERT trigger may change or drop rows; a warning counts those that it drops")
+		p.step("a BEFORE INSERT trigger may change or drop rows; a notice counts those that it drops")
 	}
 	for _, sequence := range sequences {
 		p.step(sequence.step())

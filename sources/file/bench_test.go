@@ -57,6 +57,6 @@ func BenchmarkSettleCSV(b *testing.B) {
 	path := csvFile(b)
 	for b.Loop() {
 		source := setup{path: path}.openWith(b, memory.DefaultAllocator)
-		require.NoError(b, source.(sources.Settler).Settle(b.Context(), nil))
+		require.NoError(b, source.(sources.Guesser).Settle(b.Context(), nil))
 	}
 }

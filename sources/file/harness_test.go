@@ -121,7 +121,7 @@ func readAll(source sources.Source) (result, error) {
 	if !errors.Is(err, sources.ErrSampleTooSmall) {
 		return r, err
 	}
-	if err := source.(sources.Settler).Settle(context.Background(), nil); err != nil {
+	if err := source.(sources.Guesser).Settle(context.Background(), nil); err != nil {
 		return result{}, err
 	}
 	r, err = readOnce(source)

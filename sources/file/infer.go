@@ -138,7 +138,7 @@ func (t *textFile) observe(guess *format.Guess, offset int64) (bool, error) {
 	return false, err
 }
 
-// Settle implements sources.Settler.
+// Settle implements sources.Guesser.
 func (s *source) Settle(ctx context.Context, name typemap.TableName) error {
 	d, err := s.describe(ctx, name)
 	if err != nil || !d.table.Sampled {
@@ -157,6 +157,30 @@ func (s *source) Settle(ctx context.Context, name typemap.TableName) error {
 	defer s.mutex.Unlock()
 	s.described = &description{table: format.Table{Schema: guess.Schema(), Guess: guess}, notes: d.notes, files: d.files}
 	return nil
+}
+
+// Retype implements sources.Guesser.
+func (s *source) Retype(_ typemap.TableName, column string, t typemap.Type) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if s.retyped == nil {
+		s.retyped = map[string]typemap.Type{}
+	}
+	s.retyped[column] = t
+}
+
+// tableOf returns the described table with the types that Retype has set.
+func (s *source) tableOf(d *description) format.Table {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	table := d.table
+	table.Schema.Columns = slices.Clone(table.Schema.Columns)
+	for i, column := range table.Schema.Columns {
+		if t, ok := s.retyped[column.Name]; ok {
+			table.Schema.Columns[i].Type, table.Retyped = t, append(table.Retyped, i)
+		}
+	}
+	return table
 }
 
 type observation struct {

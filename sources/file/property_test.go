@@ -149,7 +149,7 @@ func TestJSONReadsAlikeHoweverItIsSampledSplitOrLaidOut(t *testing.T) {
 
 		s.sampleBytes, s.splitBytes = 1, 1
 		settled := s.open(t)
-		require.NoError(t, settled.(sources.Settler).Settle(t.Context(), nil))
+		require.NoError(t, settled.(sources.Guesser).Settle(t.Context(), nil))
 		again, err := readOnce(settled)
 		require.NoError(t, err)
 		require.False(t, again.table.Sampled)

@@ -40,6 +40,7 @@ type source struct {
 	// listErr is kept because a stream that was partly read must not be read again.
 	listErr   error
 	described *description
+	retyped   map[string]typemap.Type
 }
 
 // description is what is known of the files. It does not change once it is made.
@@ -98,7 +99,9 @@ func (s *source) Describe(ctx context.Context, name typemap.TableName) (sources.
 	} else if d.table.Guess != nil {
 		notes = append(notes, "types inferred from every row")
 	}
-	return sources.Table{Schema: d.table.Schema, Rows: d.rows(), Sampled: d.table.Sampled, Notes: notes}, nil
+	return sources.Table{
+		Schema: s.tableOf(d).Schema, Rows: d.rows(), Inferred: d.table.Guess != nil, Sampled: d.table.Sampled, Notes: notes,
+	}, nil
 }
 
 func (s *source) describe(ctx context.Context, name typemap.TableName) (*description, error) {
@@ -166,7 +169,7 @@ func (s *source) Plan(ctx context.Context, request sources.Request) (sources.Sca
 	if err != nil {
 		return sources.Scan{}, err
 	}
-	shared := split{Table: d.table, Columns: slices.Clone(request.Columns)}
+	shared := split{Table: s.tableOf(d), Columns: slices.Clone(request.Columns)}
 	if len(request.Filters) == 0 {
 		shared.Limit = request.Limit
 	}

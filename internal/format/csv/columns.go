@@ -20,10 +20,10 @@ func (r *Records) Decoder(target format.Target) (format.Decoder, error) {
 		c := target.Schema.Columns[wanted]
 		d := &columns[i]
 		*d = columnDecoder{Records: r, column: c, position: positions[wanted], builder: target.Builders[i]}
-		if d.parse = format.NewParser(c.Type, target.Zone); target.Sampled {
+		if d.parse = format.NewParser(c.Type, target.Zone); target.MayChange(wanted) {
 			d.parse = format.NewSampledParser(target.Guess.Fields[wanted].Guess.Evidence, (*format.Evidence).AddField)
 		}
-		d.chooseRun(target.Sampled && !target.Guess.Fields[wanted].Guess.IsText())
+		d.chooseRun(target.MayChange(wanted) && !target.Guess.Fields[wanted].Guess.IsText())
 	}
 	return func(lines []int64, most int) ([]int64, error) {
 		first := len(lines)

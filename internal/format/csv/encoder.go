@@ -97,8 +97,9 @@ func (e *Encoder) needsQuotes(text []byte) bool {
 			return true
 		}
 	}
-	// At the start of a file, a bare U+FEFF would be dropped as a byte order mark.
-	return len(text) == 0 || string(text) == e.dialect.Null || text[0] == 0xef && bytes.HasPrefix(text, []byte("\uFEFF"))
+	// PostgreSQL stops at a line of just \., and a bare U+FEFF at the start is dropped as a byte order mark.
+	return len(text) == 0 || string(text) == e.dialect.Null || string(text) == `\.` ||
+		text[0] == 0xef && bytes.HasPrefix(text, []byte("\uFEFF"))
 }
 
 // quote turns dst[start:] into a quoted field.

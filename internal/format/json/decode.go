@@ -25,7 +25,7 @@ func (r *Records) Decoder(target format.Target) (format.Decoder, error) {
 	slots := make([]slot, len(target.Columns))
 	for i, wanted := range target.Columns {
 		c := target.Schema.Columns[wanted]
-		if slots[i] = d.newSlot(c); target.Sampled {
+		if slots[i] = d.newSlot(c); target.MayChange(wanted) {
 			slots[i].append = d.sampledAppender(target.Guess.Fields[wanted].Guess, c.Type)
 		}
 	}
