@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"cmp"
 	"strings"
 	"testing"
 
@@ -93,8 +94,8 @@ func TestSeveralTargetsCommitTogether(t *testing.T) {
 	}}
 	s := openSink(t, db.URL)
 	j := mustBegin(t, s, request)
-	require.NoError(t, j.write(1, row("nonsense")))
-	err := j.write(0, row("1"))
+	// The server's refusal may come back during its own write, and has by the end of the next.
+	err := cmp.Or(j.write(1, row("nonsense")), j.write(0, row("1")))
 	assert.ErrorContains(t, err, "table public.b: invalid input syntax for type inet")
 	assert.ErrorContains(t, err, "COPY b, line 1, column id")
 	require.Error(t, j.commit())
