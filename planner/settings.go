@@ -25,7 +25,7 @@ var (
 			Describe("The zone in which instants are shown, and in which a time without an offset is read.")
 	pushdown = options.Bool("pushdown").Default(true).
 			Describe("Whether sources are told the columns, filters and limit of a query.")
-	jobName = options.String("job_name").Default("stsql").Describe("The job's name in logs and plans.")
+	jobName = options.String("job_name").Default("stsql").Describe("The job's name in log records.")
 
 	settingsRule = rules.New().Optional(
 		parallelism, rules.GreaterOrEqual(parallelism, 1).And(rules.LessOrEqual(parallelism, catalog.MaxParallelism)),

@@ -7,10 +7,8 @@ import (
 )
 
 // ValueError reports a value that cannot go on unchanged. Whoever finds it fills in what it
-// knows; the executor adds the table and the origin where they are missing.
+// knows; the executor names the source or sink, and adds the origin where it is missing.
 type ValueError struct {
-	// Table is the source or sink, as the statement names it.
-	Table string
 	// Origin says where the row came from: "orders.csv line 17", "id = 5" or "output row 9".
 	Origin string
 	// Row is the row's index in its batch. It counts only while Origin is empty.
@@ -28,10 +26,8 @@ const longestShownValue = 80
 
 func (e *ValueError) Error() string {
 	var place []string
-	for _, part := range []string{e.Table, e.Origin} {
-		if part != "" {
-			place = append(place, part)
-		}
+	if e.Origin != "" {
+		place = append(place, e.Origin)
 	}
 	if e.Column != "" {
 		place = append(place, "column "+strconv.Quote(e.Column))

@@ -53,8 +53,8 @@ func TestArrowForms(t *testing.T) {
 func TestValueError(t *testing.T) {
 	err := &typemap.ValueError{Value: "a\nb", Reason: "is odd"}
 	assert.EqualError(t, err, `value "a\nb" is odd`)
-	err.Table, err.Origin, err.Column, err.Fix = "orders", "orders.csv line 3", "note", "mend it"
-	assert.EqualError(t, err, `orders, orders.csv line 3, column "note": value "a\nb" is odd; mend it`)
+	err.Origin, err.Column, err.Fix = "orders.csv line 3", "note", "mend it"
+	assert.EqualError(t, err, `orders.csv line 3, column "note": value "a\nb" is odd; mend it`)
 	err = &typemap.ValueError{Value: strings.Repeat("数", 100), Reason: "is long"}
 	assert.EqualError(t, err, `value "`+strings.Repeat("数", 26)+`"... (300 bytes) is long`)
 }
