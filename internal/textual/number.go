@@ -25,13 +25,6 @@ func ScanInt(text []byte) (int64, bool) {
 	return int64(magnitude), ok && magnitude <= math.MaxInt64
 }
 
-// ScanUint reads an optional plus sign and digits that fit a uint64.
-func ScanUint(text []byte) (uint64, bool) {
-	sign, digits := cutSign(text)
-	magnitude, ok := scanDigits(digits)
-	return magnitude, ok && sign != '-'
-}
-
 func cutSign(text []byte) (sign byte, rest []byte) {
 	if len(text) > 0 && (text[0] == '-' || text[0] == '+') {
 		return text[0], text[1:]
@@ -119,9 +112,6 @@ func ScanNumber(text []byte) (Number, bool) {
 
 // HasLeadingZeros reports whether the number is padded, as a postcode such as 007 is.
 func (n Number) HasLeadingZeros() bool { return len(n.Whole) > 1 && n.Whole[0] == '0' }
-
-// IntegerDigits returns how many digits the value needs before the point: 0 for 0.5, 4 for 1e3.
-func (n Number) IntegerDigits() int { return n.value().integerDigits() }
 
 // Scale returns the decimal places as written, trailing zeros included: 2 for 1.50, 3 for 1e-3.
 func (n Number) Scale() int { return max(len(n.Fraction)-n.Exponent, 0) }

@@ -103,7 +103,7 @@ func TestScanners(t *testing.T) {
 	number, ok := textual.ScanNumber([]byte("-0012.500e1"))
 	require.True(t, ok)
 	assert.True(t, number.HasLeadingZeros() && number.HasPoint && number.HasExponent)
-	assert.Equal(t, []int{'-', 3, 2, 0}, []int{int(number.Sign), number.IntegerDigits(), number.Scale(), number.Places()})
+	assert.Equal(t, []int{'-', 2, 0}, []int{int(number.Sign), number.Scale(), number.Places()})
 
 	moment, ok := textual.ScanTimestamp([]byte("1970-01-02T00:00:01.50-01"))
 	require.True(t, ok)
@@ -112,8 +112,7 @@ func TestScanners(t *testing.T) {
 	_, isDate := textual.ScanDate([]byte("2024-01-31 00:00:00"))
 	_, isBoolean := textual.ScanBoolean([]byte("t"))
 	_, isUUID := textual.ScanUUID([]byte("123e4567e89b12d3a456426614174000"))
-	_, isUnsigned := textual.ScanUint([]byte("-1"))
-	assert.False(t, isDate || isBoolean || isUUID || isUnsigned, "forms that only a declared type takes")
+	assert.False(t, isDate || isBoolean || isUUID, "forms that only a declared type takes")
 }
 
 // FuzzParse checks that whatever parses has a text and a JSON form that parse to the same value.
