@@ -15,9 +15,10 @@ test: test-tools
 race: test-tools
 	STSQL_REQUIRE_SERVERS=1 go test -race $(RACE_PACKAGES)
 
+# The cache names files by their full paths, so one shared between checkouts reports false findings.
 lint:
 	scripts/install-tools lint
-	"$(STSQL_TOOLS)/lint/bin/golangci-lint" run ./...
+	GOLANGCI_LINT_CACHE="$(CURDIR)/bin/.lint-cache" "$(STSQL_TOOLS)/lint/bin/golangci-lint" run ./...
 
 vet:
 	go build ./...
