@@ -1,6 +1,7 @@
 package exec
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -62,14 +63,12 @@ func Query(ctx context.Context, scope *planner.Scope, query sql.Query) (*planner
 // holdWhole reads a small result to its end. A larger one counts as too much for its sample.
 func holdWhole(rows flow.Reader, stage *planner.Stage) (flow.Reader, error) {
 	held, all, err := flow.Hold(rows, heldResultBytes)
-	if err := errors.Join(err, rows.Close()); err != nil || !all {
-		if held != nil {
-			held.Close()
-		}
-		if err == nil {
-			err = sources.ErrSampleTooSmall
-		}
-		return nil, err
+	if err != nil {
+		return nil, errors.Join(err, rows.Close())
+	}
+	if err := rows.Close(); err != nil || !all {
+		held.Close()
+		return nil, cmp.Or(err, sources.ErrSampleTooSmall)
 	}
 	return flow.Output(held, stage.Schema), nil
 }

@@ -16,6 +16,8 @@ import (
 
 	duckdb "github.com/duckdb/duckdb-go-bindings"
 	"github.com/google/uuid"
+
+	"github.com/stsql/stsql/sql"
 )
 
 // Settings configure a DB.
@@ -59,7 +61,7 @@ func Open(settings Settings) (*DB, error) {
 		return nil, errors.Join(fmt.Errorf("start DuckDB: %w", err), db.Close())
 	}
 	// The calendar, like the zone, would otherwise follow the process's locale.
-	setup := "SET TimeZone = " + quote(settings.Zone) + "; SET Calendar = 'gregorian'; SET errors_as_json = true"
+	setup := "SET TimeZone = " + sql.QuoteString(settings.Zone) + "; SET Calendar = 'gregorian'; SET errors_as_json = true"
 	if err := db.Exec(setup); err != nil {
 		return nil, errors.Join(err, db.Close())
 	}

@@ -37,5 +37,3 @@ func newError(kind, message, position string) *Error {
 	}
 	return &Error{Kind: kind, Message: strings.TrimSpace(message), Offset: offset}
 }
-
-func quote(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }

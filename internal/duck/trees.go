@@ -7,6 +7,7 @@ import (
 
 	duckdb "github.com/duckdb/duckdb-go-bindings"
 
+	"github.com/stsql/stsql/sql"
 	"github.com/stsql/stsql/typemap"
 )
 
@@ -15,7 +16,7 @@ var ErrNoTree = errors.New("DuckDB gives no tree for this query")
 
 // Syntax parses a query and returns its top node.
 func (db *DB) Syntax(query string) (*Node, error) {
-	tree, err := db.tree("SELECT json_serialize_sql(" + quote(query) + ", skip_null := true, skip_empty := true)")
+	tree, err := db.tree("SELECT json_serialize_sql(" + sql.QuoteString(query) + ", skip_null := true, skip_empty := true)")
 	if err != nil {
 		return nil, err
 	}
@@ -44,13 +45,13 @@ func (db *DB) Operators(query string) (*Node, error) {
 // MarkCasts returns a query with each CAST that it spells out turned into TRY_CAST, which tells
 // them in Expressions from those that DuckDB adds. The result is for analysis, never to be run.
 func (db *DB) MarkCasts(query string) (string, error) {
-	return db.Text(fmt.Sprintf(`SELECT json_deserialize_sql(replace(json_serialize_sql(%s), '"try_cast":false', '"try_cast":true')::JSON)`, quote(query)))
+	return db.Text(fmt.Sprintf(`SELECT json_deserialize_sql(replace(json_serialize_sql(%s), '"try_cast":false', '"try_cast":true')::JSON)`, sql.QuoteString(query)))
 }
 
 // Expressions binds a query and returns its logical plan, with the type of every expression.
 // The query cannot scan a Table: DuckDB does not serialise those.
 func (db *DB) Expressions(query string) (*Node, error) {
-	tree, err := db.tree("SELECT json_serialize_plan(" + quote(query) + ", skip_null := true, skip_empty := true, optimize := false)")
+	tree, err := db.tree("SELECT json_serialize_plan(" + sql.QuoteString(query) + ", skip_null := true, skip_empty := true, optimize := false)")
 	if err != nil {
 		return nil, err
 	}
@@ -84,12 +85,12 @@ func StandInType(t typemap.Type) string {
 	for i, child := range t.Children {
 		parts[i] = StandInType(child.Type)
 		if t.Kind == typemap.Row {
-			parts[i] = `"` + strings.ReplaceAll(child.Name, `"`, `""`) + `" ` + parts[i]
+			parts[i] = sql.QuoteName(child.Name) + " " + parts[i]
 		}
 	}
 	switch {
 	case t.Numeric:
-		return "ENUM(" + quote(NumberLabel) + ")"
+		return "ENUM(" + sql.QuoteString(NumberLabel) + ")"
 	case t.Kind == typemap.Decimal:
 		return t.String()
 	case t.Kind == typemap.Array:

@@ -8,6 +8,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/stsql/stsql/sql"
 )
 
 func TestAZoneHasDuckDBsOffsets(t *testing.T) {
@@ -15,7 +17,7 @@ func TestAZoneHasDuckDBsOffsets(t *testing.T) {
 	for _, name := range []string{"America/Vancouver", "Europe/Amsterdam", "Australia/Lord_Howe", "Africa/Casablanca", "Asia/Kathmandu", "Etc/GMT+5"} {
 		zone, err := LoadZone(name)
 		require.NoError(t, err)
-		require.NoError(t, h.Exec("SET TimeZone = "+quote(name)))
+		require.NoError(t, h.Exec("SET TimeZone = "+sql.QuoteString(name)))
 		// From before the year 1 to 9999 in long steps, and around the present in short ones.
 		for _, row := range h.rows(`SELECT s, date_part('timezone', to_timestamp(s)) FROM (
 			FROM range(-70000000000, 253402300800, 98765431) UNION ALL FROM range(-2500000000, 2500000000, 400003)) r(s)`) {
