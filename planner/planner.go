@@ -3,6 +3,7 @@ package planner
 import (
 	"errors"
 	"io"
+	"sync/atomic"
 
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
@@ -21,6 +22,8 @@ type Planner struct {
 	Stdout    io.Writer
 	// Secrets learns the secrets of each source and sink that is opened.
 	Secrets *secret.Redactor
+
+	stdinOwner atomic.Pointer[stdinClaim]
 
 	// spare is a DuckDB that has only parsed so far. Starting one takes tens of milliseconds.
 	spare         *duck.DB

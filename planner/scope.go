@@ -136,7 +136,7 @@ func (s *Scope) source(ctx context.Context, entry *catalog.Entry) (openSource, e
 	}
 	source := openSource{label: entry.String(), spec: sources.Spec{
 		Name: entry.Name, Options: config, Declared: entry.Declared, Parallelism: entry.Parallelism(parallelism.Get(s.Settings.config)),
-		Zone: s.Settings.Zone(), Allocator: s.Allocator, Stdin: s.Stdin, Notify: s.notify,
+		Zone: s.Settings.Zone(), Allocator: s.Allocator, Stdin: s.claimStdin(), Notify: s.notify,
 	}}
 	if source.Source, err = connector.Open(ctx, source.spec); err != nil {
 		return openSource{}, flow.About(entry.String(), err)

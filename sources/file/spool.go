@@ -18,10 +18,12 @@ func isStream(path string) bool {
 	return format.IsStream(path) || err == nil && info.Mode()&(fs.ModeNamedPipe|fs.ModeCharDevice) != 0
 }
 
+func (s *source) isStdin() bool { return s.path == format.Stream || s.path == "/dev/stdin" }
+
 // spoolStream copies the stream to a temporary file, so that it can be read many times and in parallel.
 func (s *source) spoolStream(ctx context.Context) (entry, error) {
 	e := entry{Path: s.path, Spooled: true}
-	if s.path == format.Stream {
+	if s.isStdin() {
 		if e.Path = "standard input"; s.spec.Stdin == nil {
 			return entry{}, errors.New("the path '-' means standard input, which is not available here; give the path of a file")
 		}
@@ -59,7 +61,7 @@ func (s *source) spoolStream(ctx context.Context) (entry, error) {
 
 func (s *source) copyStream(ctx context.Context, spool io.Writer) (int64, error) {
 	stream := s.spec.Stdin
-	if s.path != format.Stream {
+	if !s.isStdin() {
 		pipe, err := os.Open(s.path)
 		if err != nil {
 			return 0, err
